@@ -1,0 +1,5 @@
+import sys
+
+from nar.cli.main import main
+
+sys.exit(main())

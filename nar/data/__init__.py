@@ -1,0 +1,1 @@
+"""Readers of captioned and labelled pictures."""

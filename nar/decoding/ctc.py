@@ -1,0 +1,109 @@
+"""CTC decoding: one token a frame -> a caption.
+
+Both decoders here take each frame's likeliest tokens and their probabilities, best first, as lists of
+shape (T, k), and return a path: the token chosen in each frame.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+from operator import itemgetter
+from typing import Any
+
+from nar.config import Search
+from nar.decoding.ngram import NgramModel
+from nar.decoding.repeats import repeats_phrase
+from nar.decoding.vocabulary import BLANK, END
+
+PRUNE = 1e-3  # A hypothesis this much less likely than the best is dropped, even if the beam has room.
+
+
+def collapse(path: Sequence[int]) -> list[int]:
+    """Merge neighbouring repeats, drop blanks, and stop at `<end>`."""
+    words = [token for token, _ in groupby(path) if token != BLANK]
+    return words[: words.index(END)] if END in words else words
+
+
+def frames_needed(tokens: Sequence[int]) -> int:
+    """One a token, and a blank between equal neighbours."""
+    return len(tokens) + sum(a == b for a, b in pairwise(tokens))
+
+
+def decode_frames(
+    tokens: list[list[int]], probabilities: list[list[float]], ngram: NgramModel, search: Search
+) -> list[int]:
+    if search.beam == 1:
+        return [frame[0] for frame in tokens]
+    return beam_search(tokens, probabilities, ngram, search)
+
+
+class Prefix:
+    """The start of a caption: a node in the tree of all those that the search has tried."""
+
+    __slots__ = ("children", "context", "factor", "last", "words")
+
+    def __init__(self, words: tuple[int, ...], context: int, factor: float) -> None:
+        self.words, self.context = words, context
+        self.factor = factor  # What the language model, the bonus and the penalty make of the last word.
+        self.last = words[-1] if words else BLANK
+        self.children: dict[int, Prefix] = {}
+
+    def grow(self, word: int, ngram: NgramModel, search: Search) -> "Prefix":
+        score, context = ngram.score(self.context, word)
+        score *= search.ngram_weight
+        if word != END:
+            score += search.word_bonus - search.repeat_penalty * repeats_phrase(self.words, word)
+        child = self.children[word] = Prefix((*self.words, word), context, math.exp(score))
+        return child
+
+
+def beam_search(
+    tokens: list[list[int]], probabilities: list[list[float]], ngram: NgramModel, search: Search, prune: float = PRUNE
+) -> list[int]:
+    """Prefix beam search: the caption whose paths, summed and weighed by the n-gram model, score highest.
+
+    A hypothesis is a list: its score, its prefix, the last frame's token (a repeat of which is no new
+    word), the score of its best single path, and that path as nested pairs. Paths that agree on the
+    prefix and the last token have the same future, so they are merged.
+    """
+    beam: list[list[Any]] = [[1.0, Prefix((), ngram.start, 1.0), BLANK, 1.0, None]]
+    for frame_tokens, frame_probabilities in zip(tokens, probabilities, strict=True):
+        scale, floor = 1 / beam[0][0], min(search.floor, frame_probabilities[0])
+        merged: dict[Any, list[Any]] = {}
+        for token, probability in zip(frame_tokens, frame_probabilities, strict=True):
+            if probability < floor:
+                break
+            for score, prefix, last, best, path in beam:
+                factor = probability * scale
+                if token not in (BLANK, last) and prefix.last != END:
+                    prefix = prefix.children.get(token) or prefix.grow(token, ngram, search)
+                    factor *= prefix.factor
+                key = prefix if token == BLANK or prefix.last == END else prefix.words
+                twin = merged.get(key)
+                if twin is None:
+                    merged[key] = [score * factor, prefix, token, best * factor, (path, token)]
+                else:
+                    twin[0] += score * factor
+                    if best * factor > twin[3]:
+                        twin[3:] = best * factor, (path, token)
+        beam = sorted(merged.values(), key=itemgetter(0), reverse=True)[: search.beam]
+        while beam[-1][0] < beam[0][0] * prune:
+            beam.pop()
+    return _best_finished(beam, ngram, search)
+
+
+def _best_finished(beam: list[list[Any]], ngram: NgramModel, search: Search) -> list[int]:
+    """Captions that ran out of frames still pay the language model for ending where they do."""
+    totals: dict[tuple[int, ...], float] = {}
+    paths = []
+    for score, prefix, _, best, path in beam:
+        ended = prefix if prefix.last == END else prefix.grow(END, ngram, search)
+        factor = 1.0 if ended is prefix else ended.factor
+        totals[ended.words] = totals.get(ended.words, 0.0) + score * factor
+        paths.append((ended.words, best * factor, path))
+    path = max(paths, key=lambda item: (totals[item[0]], item[1]))[2]
+    chosen = []
+    while path is not None:
+        path, token = path
+        chosen.append(token)
+    return chosen[::-1]

@@ -1,0 +1,1 @@
+"""Where results for many pictures go: lines, CSV, sidecar files."""

@@ -1,0 +1,128 @@
+"""The page's layout, its limits, and the server."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from nar.checkpoint import Weights
+from nar.errors import PictureError
+from nar.page.api import add_api
+from nar.page.batch import batch_tab, caption_files
+from nar.page.draw.parts import notice, picture_style
+from nar.page.events import INTERNAL, TURNS, drawing
+from nar.page.examples import ASSETS, CREDITS, EXAMPLES
+from nar.page.measure import Models, see
+from nar.page.tabs import CaptionTab, ClassifyTab, how_tab
+from nar.pictures import MAX_BYTES, data_url
+
+QUEUE = 64
+VISITORS = 300  # Each holds 0.4 MB of features. The longest idle is forgotten first.
+SWEEP_SECONDS, KEEP_SECONDS = 30, 600  # Uploads and downloads are deleted when this old.
+
+
+def build_page(models: Models, keep_seconds: int = KEEP_SECONDS) -> gr.Blocks:
+    with gr.Blocks(
+        title="nar: a caption in one pass",
+        analytics_enabled=False,
+        delete_cache=(SWEEP_SECONDS, keep_seconds),
+        fill_width=True,
+    ) as page:
+        seen = gr.State(None)
+        drawing((ASSETS / "header.html").read_text(encoding="utf-8"))
+        style = drawing(name="picture-style")
+        with gr.Row():
+            with gr.Column(scale=1, min_width=262, elem_id="picker"):
+                picture = _picker()
+            with gr.Column(scale=30, min_width=340), gr.Tabs():
+                with gr.Tab("Caption"):
+                    captions = CaptionTab(models, seen)
+                with gr.Tab("Classify") as tab:
+                    classes = ClassifyTab(models, seen, tab)
+                with gr.Tab("Batch"):
+                    batch_tab(_batch_captioner(models))
+                with gr.Tab("How it works") as tab:
+                    how_tab(models, tab)
+
+        def look(
+            path: str | None, ds_rate: float, search: bool, beam: int, class_rate: float, classifier: str
+        ) -> tuple[Any, ...]:
+            try:
+                now, image = see(models, path) if path else (None, None)
+            except PictureError as error:
+                message = notice(f"This file cannot be used: {error}. Try another.", "error")
+                return None, "", message, "", message, ""
+            background = picture_style(data_url(image, 512)) if image else ""
+            return (
+                now,
+                background,
+                *captions.draw(now, ds_rate, search, beam),
+                *classes.draw(now, class_rate, classifier),
+            )
+
+        inputs, outputs = (
+            [picture, *captions.controls, *classes.controls],
+            [seen, style, *captions.views, *classes.views],
+        )
+        gr.on([page.load, picture.change], look, inputs, outputs, **INTERNAL, **TURNS)
+        add_api(models)
+    look(
+        str(EXAMPLES[0]), models.captioner.config.ds_rate, True, 1, 0.1, next(iter(models.classifiers))
+    )  # Opens every graph.
+    return page.queue(max_size=QUEUE, api_open=False)
+
+
+def launch_settings() -> dict[str, Any]:
+    theme = gr.themes.Default(
+        primary_hue="blue",
+        neutral_hue="slate",
+        font=["system-ui", "sans-serif"],
+        font_mono=["ui-monospace", "monospace"],
+    )
+    return {
+        "theme": theme,
+        "css": (ASSETS / "page.css").read_text(encoding="utf-8"),
+        "head": f"<script>{(ASSETS / 'page.js').read_text(encoding='utf-8')}</script>",
+        "max_file_size": MAX_BYTES,
+        "state_session_capacity": VISITORS,
+        "enable_monitoring": False,
+        "run_history": False,
+        "footer_links": ["api"],
+        "ssr_mode": False,
+    }
+
+
+def serve(
+    weights: Sequence[Weights] = (), host: str | None = None, port: int | None = None, share: bool | None = None
+) -> None:
+    """What is not given comes from Gradio's environment variables, and by default is localhost only."""
+    build_page(Models.load(weights)).launch(server_name=host, server_port=port, share=share, **launch_settings())
+
+
+def _picker() -> gr.Image:
+    picture = gr.Image(
+        str(EXAMPLES[0]),
+        type="filepath",
+        image_mode=None,
+        sources=["upload", "clipboard", "webcam"],
+        label="Your picture",
+        height=240,
+        buttons=[],
+        elem_id="picture",
+    )
+    # Gradio would open the file itself, and fail on a bad one with no message. The one loader gets it untouched.
+    picture.preprocess = lambda payload: payload and payload.path  # type: ignore[method-assign]
+    gr.Examples([str(path) for path in EXAMPLES], picture, cache_examples=False, api_visibility="private")
+    credits = "; ".join(f"{name}: {credit}" for name, credit in CREDITS.items())
+    drawing(f"<details><summary><small>Picture credits</small></summary><small>{credits}.</small></details>")
+    return picture
+
+
+def _batch_captioner(models: Models) -> Any:
+    if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
+        from nar.page.zerogpu import caption_on_gpu
+
+        return caption_on_gpu(models.captioner.folder)
+    return partial(caption_files, models.captioner)

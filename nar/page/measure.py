@@ -1,0 +1,97 @@
+"""The model runs behind the page: each is repeated warm, and the run of median time is shown."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image
+
+from nar.captioner import Captioner
+from nar.checkpoint import Weights, find_weights, read_config
+from nar.classifier import Classifier
+from nar.config import AUTOREGRESSIVE, ONE_PASS
+from nar.errors import OptionError
+from nar.model import Model
+from nar.pictures import load_picture, squeeze
+from nar.results import Caption, Classification, Encoding
+
+R = TypeVar("R", Caption, Classification)
+RUNS = 3
+OWN = "Your classifier"
+CLASSIFIERS = {"On the backbone": "classifier", "Small ViT": "vit", "Its encoder-only twin": "vit-twin"}
+RACERS = ("Small ViT", "Its encoder-only twin")
+
+
+@dataclass(frozen=True)
+class Models:
+    captioner: Captioner
+    classifiers: dict[str, Classifier]  # The first is the default.
+
+    @classmethod
+    def load(cls, weights: Sequence[Weights]) -> "Models":
+        own = {read_config(folder).task: folder for folder in map(find_weights, weights)}
+        if len(own) < len(weights):
+            raise OptionError("give at most one captioner and one classifier")
+        captioner = Captioner.load(own.get("caption"))
+        if captioner.config.decoder != ONE_PASS:
+            raise OptionError(f"{captioner.folder} holds only an autoregressive model: give the folder above it")
+        names: dict[str, Weights] = {**({OWN: own["classify"]} if "classify" in own else {}), **CLASSIFIERS}
+        return cls(captioner, {title: Classifier.load(name) for title, name in names.items()})
+
+    @property
+    def all(self) -> list[Captioner | Classifier]:
+        return [self.captioner, *self.classifiers.values()]
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One visitor's picture, encoded once for each encoder."""
+
+    encodings: dict[str, Encoding]
+    tiny: Image.Image  # What the small ViT sees.
+
+    def by(self, model: Model) -> Encoding:
+        return self.encodings[model.encoder_name]
+
+
+@dataclass(frozen=True)
+class CaptionRun:
+    ds_rate: float
+    caption: Caption
+    attention: np.ndarray
+    twin: Caption | None
+    twin_beam: int
+
+
+def see(models: Models, path: str) -> tuple[Seen, Image.Image]:
+    picture, encodings = load_picture(path), {}
+    for model in {model.encoder_name: model for model in models.all}.values():
+        runs = sorted((model.encode(picture) for _ in range(RUNS)), key=lambda encoding: encoding.encoder_ms)
+        encodings[model.encoder_name] = runs[RUNS // 2]
+    size = models.classifiers[RACERS[0]].config.size
+    return Seen(encodings, Image.fromarray(squeeze(picture, size))), picture
+
+
+def typical(run: Callable[[], R]) -> R:
+    run()
+    return sorted((run() for _ in range(RUNS)), key=lambda result: result.timings.decoder_ms)[RUNS // 2]
+
+
+def one_pass(model: Captioner, seen: Seen, ds_rate: float, search: bool) -> Caption:
+    return typical(partial(model.caption, seen.by(model), ds_rate, beam=None if search else 1))
+
+
+def race(model: Captioner, seen: Seen, ds_rate: float, search: bool, twin_beam: int) -> CaptionRun:
+    caption = one_pass(model, seen, ds_rate, search)
+    twin = (
+        typical(partial(model.caption, seen.by(model), decoder=AUTOREGRESSIVE, beam=twin_beam))
+        if model.has_twin
+        else None
+    )
+    return CaptionRun(ds_rate, caption, model.attention(seen.by(model), ds_rate), twin, twin_beam)
+
+
+def classify(model: Classifier, seen: Seen, ds_rate: float) -> Classification:
+    return typical(partial(model.classify, seen.by(model), ds_rate))

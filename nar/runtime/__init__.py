@@ -1,0 +1,1 @@
+"""Running the models: ONNX Runtime on a CPU, PyTorch elsewhere."""
