@@ -14,7 +14,7 @@ from nar.config import AUTOREGRESSIVE, MAX_BEAM, ONE_PASS, Search
 from nar.decoding.autoregressive import search_words
 from nar.decoding.ctc import collapse, decode_frames
 from nar.decoding.ngram import TENSOR_NAMES, NgramModel
-from nar.decoding.vocabulary import SPECIAL, END, sentence
+from nar.decoding.vocabulary import END, SPECIAL, sentence
 from nar.errors import OptionError, WeightsError
 from nar.model import Model, Network, milliseconds_since, stacked
 from nar.pictures import Source

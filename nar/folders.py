@@ -33,7 +33,7 @@ def is_folder(source: Source) -> TypeGuard[str | os.PathLike[str]]:
 
 
 def find_pictures(sources: Iterable[Source]) -> Iterator[Source]:
-    """Put each folder's pictures in its place. A folder that cannot be listed is passed on, to fail as a picture does."""
+    """Put each folder's pictures in its place. One that cannot be listed is passed on, to fail as a picture does."""
     for source in sources:
         if is_folder(source):
             errors: list[OSError] = []

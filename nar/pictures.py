@@ -111,13 +111,14 @@ def _from_array(array: np.ndarray) -> Image.Image:
 
 
 def _to_8_bits(values: np.ndarray) -> np.ndarray:
-    """Scale by the smallest usual white level that holds the values: 1 (floats only), 255 or 65,535."""
+    """White is 65,535 in 16 bits. Other types get the smallest of 1 (floats only), 255 and 65,535 that fits."""
     if values.dtype == np.uint8:
         return values
     low, high = float(values.min()), float(values.max())
     if not (low > -0.01 and high <= 65535):
         raise PictureError(f"pixel values must lie in 0 to 1, 0 to 255 or 0 to 65535, not {low:g} to {high:g}")
-    white = 1 if high < 1.5 and values.dtype.kind in "fb" else 255 if high < 256 else 65535
+    deep = high >= 256 or (values.dtype.kind, values.itemsize) == ("u", 2)
+    white = 65535 if deep else 1 if high < 1.5 and values.dtype.kind in "fb" else 255
     scaled = values.astype(np.float32)
     scaled *= 255 / white
     return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)

@@ -14,6 +14,10 @@ class Timings:
     encoder_ms: float
     decoder_ms: float  # The search included.
 
+    @property
+    def model_ms(self) -> float:
+        return self.encoder_ms + self.decoder_ms
+
     def to_json(self) -> dict[str, float]:
         return {name: round(value, 3) for name, value in asdict(self).items()}
 

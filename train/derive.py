@@ -2,14 +2,21 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from photos import UNSEEN_SOURCES, capped, labelled
 from wide import filtered, wide_pictures
 
+from nar.classifier import NONE_OF_THESE
 from nar.data.examples import Example
+from nar.data.problems import Problems
+from nar.data.read import read_examples
 from nar.files import atomic
+
+CIFAR_PER_CLASS = 1200
 
 
 def write(path: Path, examples: Sequence[Example]) -> None:
@@ -23,11 +30,26 @@ def write(path: Path, examples: Sequence[Example]) -> None:
     print(f"{path}: {len(rows):,} pictures, {sum(len(e.captions) for e in examples):,} captions", file=sys.stderr)
 
 
-def derive_wide(data: Path, out: Path) -> None:
+def derive_for_captioner(data: Path, out: Path) -> None:
     train, held = wide_pictures(data)
     write(out / "wide-test.parquet", held)
     write(out / "wide-train.parquet", filtered(train))
 
 
+def derive_for_classifier(data: Path, out: Path) -> None:
+    def read(pattern: str, task: str = "caption") -> list[Example]:
+        return read_examples(sorted(data.glob(pattern)), task, Problems())
+
+    train, held = wide_pictures(data)
+    seen = [example for example in train if not example.name.startswith(UNSEEN_SOURCES)]
+    photos = labelled(read("coco-train*.parquet"), 1500, 2000) + labelled(seen, 500, 2000)
+    write(out / "classes-train.parquet", photos + capped(read("cifar10-train.parquet", "classify"), CIFAR_PER_CLASS))
+    for split in ("validation", "test"):
+        write(out / f"photos-{split}.parquet", labelled(read(f"coco-{split}.parquet"), 1000, 0))
+    unseen = [example for example in train + held if example.name.startswith(UNSEEN_SOURCES)]
+    write(out / "unseen-test.parquet", [replace(example, label=NONE_OF_THESE, captions=()) for example in unseen])
+
+
 if __name__ == "__main__":
-    derive_wide(*map(Path, sys.argv[1:]))
+    derive_for_captioner(*map(Path, sys.argv[1:]))
+    derive_for_classifier(*map(Path, sys.argv[1:]))

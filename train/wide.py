@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from agreement import BACKBONE, agreement
 
 from nar.data.examples import Example, content_key
 from nar.data.problems import Problems
 from nar.data.read import Reader
 from nar.decoding.vocabulary import split_words
 from nar.evaluation.fluency import has_repeated_phrase, is_broken
-from agreement import BACKBONE, agreement
 from nar.runtime.backbone import shared_backbone
 from nar.training.features import FeatureCache
 
@@ -20,8 +20,10 @@ HELD_BACK = 300
 KEEP = 0.8  # The share of the captions that agree best with their pictures.
 # The labelling model adds clauses that people leave out.
 TAIL = re.compile(
-    r",? (?:and )?there (?:is|are) .*|, (?:which|with|and|while|in|\w+ing|\w+ed)\b.*| (?:that says|with the words?) .*|\. .*"
-    r"|,? (?:is |are )?(?:in|on|at) the (?:\w+ ){1,3}of the (?:image|picture|photo).*|,? (?:is |are )?in the (?:foreground|center|middle)\W*$"
+    r",? (?:and )?there (?:is|are) .*|, (?:which|with|and|while|in|\w+ing|\w+ed)\b.*"
+    r"| (?:that says|with the words?) .*|\. .*"
+    r"|,? (?:is |are )?(?:in|on|at) the (?:\w+ ){1,3}of the (?:image|picture|photo).*"
+    r"|,? (?:is |are )?in the (?:foreground|center|middle)\W*$"
 )
 FILLER = re.compile(r"\b(?:is|are) (?=\w+ing\b|on\b|in\b|placed\b|parked\b)|(?<=close up )(?:picture|image|view) ")
 WORDY = re.compile(r"\"|\b(?:there|this|the image|the picture|we|i|objects?|items?|visible|seen|shown)\b")

@@ -8,7 +8,10 @@ from typing import Any
 from nar.data.splits import SPLIT_NAMES
 
 # The best name comes first. Names are compared in lower case, letters only: "Caption 2" is "caption".
-PICTURE = "image filename imagefilename imagename imagepath imagefile imgpath imgname path filepath file picture photo img name imageid"
+PICTURE = (
+    "image filename imagefilename imagename imagepath imagefile imgpath imgname "
+    "path filepath file picture photo img name imageid"
+)
 CAPTION = "caption captions sentence sentences captiontext text description comment alttext alt prompt"
 LABEL = "label labelname class classname category finelabel labels"
 

@@ -37,19 +37,14 @@ def read_table(path: Path, task: str, problems: Problems) -> Iterator[Record]:
     separator, header, start, columns = _find_layout(path, lines, task)
     width = len(header)
     for number, row in _rows(lines, separator, start):
-        if (
-            not any(cell.strip() for cell in row)
-            or row[:width] == header
-            and start
-            and not _PICTURE_CELL.search(lines[number])
-        ):
+        if not any(cell.strip() for cell in row) or row[:width] == header:  # Joined files repeat the header.
             continue
         while len(row) > width and not row[-1].strip():
             row.pop()
         if len(row) > width:
             if width - 1 not in columns.captions or len(columns.captions) > 1:
                 raise DataError(
-                    f"{path}, line {number + 1}: more cells than columns; put quotes round text that holds {separator!r}"
+                    f"{path}, line {number + 1}: more cells than columns; quote text that holds {separator!r}"
                 )
             row[width - 1 :] = [f"{separator} ".join(row[width - 1 :])]  # The caption has the separator in it.
         elif len(row) == width - 1 and (glued := re.fullmatch(r"(\d+)\s{2,}(.+)", row[-1])):
@@ -62,7 +57,7 @@ def _read_tokens(path: Path, lines: list[str], problems: Problems) -> Iterator[R
         first = _TOKEN.match(line)
         if first:
             caption, *joined = _JOINED_TOKEN.split(first[2])
-            yield Record(first[1], (caption,))
+            yield Record(first[1], (caption.partition("\t")[0],))
             yield from (Record(match[1], (match[2],)) for match in map(_TOKEN.match, joined) if match)
         elif line.strip():
             problems.add("lines that are not `picture#number caption`", f"{path.name} line {number}")

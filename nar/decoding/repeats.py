@@ -1,5 +1,7 @@
 """What both searches count as saying something twice."""
 
+from itertools import pairwise
+
 
 def repeats_phrase(words: tuple[int, ...], word: int) -> bool:
     """Would `word` double the last word, or finish a pair of words that the caption already has?
@@ -9,4 +11,4 @@ def repeats_phrase(words: tuple[int, ...], word: int) -> bool:
     if word not in words:
         return False
     last = words[-1]
-    return word == last or (last, word) in zip(words, words[1:], strict=False)
+    return word == last or (last, word) in pairwise(words)

@@ -11,7 +11,7 @@ SPECIAL = ("<blank>", "<end>", "<unk>")
 MAX_VOCABULARY = 50_000  # The n-gram model packs four ids into 63 bits.
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_LETTERS = rf"[\w--{_UNSPACED}]+"
+_LETTERS = rf"(?=[\p{{L}}\p{{N}}])[\w--{_UNSPACED}]+"
 _WORD = regex.compile(rf"{_UNSPACED}\p{{M}}*|{_LETTERS}(?:(?:['-]|(?<=\d)[.,:](?=\d)){_LETTERS})*", regex.V1)
 _GAP = regex.compile(rf" (?={_UNSPACED})|(?<={_UNSPACED}\p{{M}}*) ")
 _LOOSE_S = regex.compile(r" 's\b")  # Flickr8k writes "dog 's".

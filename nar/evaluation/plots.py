@@ -27,12 +27,15 @@ SCORES = {"cider": "CIDEr-D", "accuracy": "accuracy (%)"}
 
 
 def report_panels(report: dict[str, Any]) -> Panels:
+    return sweep_panels(report) | (class_panels(report) if report["task"] == "classify" else {})
+
+
+def sweep_panels(report: dict[str, Any]) -> Panels:
     score = "cider" if report["task"] == "caption" else "accuracy"
-    panels: Panels = {
+    return {
         "Quality against ds_rate": partial(_sweep, report, score, SCORES[score]),
         "Decoder time against ds_rate": partial(_sweep, report, "decoder_ms", "milliseconds"),
     }
-    return panels | (class_panels(report) if report["task"] == "classify" else {})
 
 
 def class_panels(report: dict[str, Any]) -> Panels:

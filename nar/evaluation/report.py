@@ -29,7 +29,8 @@ HEADINGS = {
         "decoder_ms": "decoder ms",
     },
 }
-SHEET = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>nar evaluate</title>
+SHEET = """<!doctype html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>nar evaluate</title>
 <style>body{font:15px system-ui;display:grid;grid-template-columns:repeat(auto-fill,minmax(430px,1fr));gap:16px}
 figure{display:flex;gap:12px;margin:0}img{width:160px;height:160px;object-fit:contain;flex:none}p{margin:0 0 4px}
 small{color:#666}</style>"""

@@ -65,8 +65,9 @@ def folder_rate(model: Any, paths: Sequence[Any], count: int = FOLDER) -> float:
 
 def summary(report: dict[str, Any]) -> str:
     return (
-        f"{table(report['results'])}\n\nMedians of {RUNS} runs, file to answer ({report['machine']}). The decoder is timed straight "
-        f"after the encoder, and again warm.\nA folder, with the first model: {report['folder_pictures_per_second']} pictures a second."
+        f"{table(report['results'])}\n\nMedians of {RUNS} runs, file to answer ({report['machine']}). "
+        "The decoder is timed straight after the encoder, and again warm.\n"
+        f"A folder, with the first model: {report['folder_pictures_per_second']} pictures a second."
     )
 
 

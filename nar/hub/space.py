@@ -11,12 +11,13 @@ from nar.errors import NarError, OptionError
 from nar.files import PACKAGE, shipped, write_text
 from nar.hub.client import check_name, hub
 from nar.hub.weights import model_files
+from nar.page.draw import TEMPLATES
 from nar.page.examples import ASSETS, EXAMPLES
 from nar.page.measure import Models
 from nar.runtime.graph import PREPARED
 
 MARKER = "nar/page/app.py"  # A Space that has this file is a nar demo.
-ZERO_GPU_TORCH = "torch>=2.8,<=2.9.1"  # ZeroGPU refuses to start with a release that it does not list.
+ZERO_GPU_TORCH = "torch>=2.8,<=2.11.0"  # ZeroGPU refuses to start with a release that it does not list.
 CARD = """---
 title: "{title}"
 emoji: ⚡
@@ -38,7 +39,7 @@ Each folder in `weights/` has a card with its data and terms; those of nar's own
 def space_files(weights: Sequence[Weights]) -> dict[str, Path]:
     """Name in the Space -> file here. The graphs go too, so the first visitor waits for no export."""
     models = Models.load(weights)
-    assets = [*EXAMPLES, *(ASSETS / name for name in ("header.html", "how.html", "page.css", "page.js"))]
+    assets = [*EXAMPLES, ASSETS / "page.css", ASSETS / "page.js", *TEMPLATES.glob("[!.]*.html")]
     code = [
         path
         for package in PACKAGE.rglob("__init__.py")

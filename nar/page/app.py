@@ -10,8 +10,8 @@ import gradio as gr
 from nar.checkpoint import Weights
 from nar.errors import PictureError
 from nar.page.api import add_api
-from nar.page.batch import batch_tab, caption_files
-from nar.page.draw.parts import notice, picture_style
+from nar.page.batch import CaptionFiles, batch_tab, caption_files
+from nar.page.draw import draw
 from nar.page.events import INTERNAL, TURNS, drawing
 from nar.page.examples import ASSETS, CREDITS, EXAMPLES
 from nar.page.measure import Models, see
@@ -23,15 +23,15 @@ VISITORS = 300  # Each holds 0.4 MB of features. The longest idle is forgotten f
 SWEEP_SECONDS, KEEP_SECONDS = 30, 600  # Uploads and downloads are deleted when this old.
 
 
-def build_page(models: Models, keep_seconds: int = KEEP_SECONDS) -> gr.Blocks:
+def build_page(models: Models) -> gr.Blocks:
     with gr.Blocks(
         title="nar: a caption in one pass",
         analytics_enabled=False,
-        delete_cache=(SWEEP_SECONDS, keep_seconds),
+        delete_cache=(SWEEP_SECONDS, KEEP_SECONDS),
         fill_width=True,
     ) as page:
         seen = gr.State(None)
-        drawing((ASSETS / "header.html").read_text(encoding="utf-8"))
+        drawing(draw("header.title"))
         style = drawing(name="picture-style")
         with gr.Row():
             with gr.Column(scale=1, min_width=262, elem_id="picker"):
@@ -52,14 +52,14 @@ def build_page(models: Models, keep_seconds: int = KEEP_SECONDS) -> gr.Blocks:
             try:
                 now, image = see(models, path) if path else (None, None)
             except PictureError as error:
-                message = notice(f"This file cannot be used: {error}. Try another.", "error")
+                message = draw("parts.notice", f"This file cannot be used: {error}. Try another.", "error")
                 return None, "", message, "", message, ""
-            background = picture_style(data_url(image, 512)) if image else ""
+            background = draw("parts.picture_style", data_url(image, 512)) if image else ""
             return (
                 now,
                 background,
-                *captions.draw(now, ds_rate, search, beam),
-                *classes.draw(now, class_rate, classifier),
+                *captions.all(now, ds_rate, search, beam),
+                *classes.all(now, class_rate, classifier),
             )
 
         inputs, outputs = (
@@ -115,12 +115,11 @@ def _picker() -> gr.Image:
     # Gradio would open the file itself, and fail on a bad one with no message. The one loader gets it untouched.
     picture.preprocess = lambda payload: payload and payload.path  # type: ignore[method-assign]
     gr.Examples([str(path) for path in EXAMPLES], picture, cache_examples=False, api_visibility="private")
-    credits = "; ".join(f"{name}: {credit}" for name, credit in CREDITS.items())
-    drawing(f"<details><summary><small>Picture credits</small></summary><small>{credits}.</small></details>")
+    drawing(draw("header.credits", CREDITS))
     return picture
 
 
-def _batch_captioner(models: Models) -> Any:
+def _batch_captioner(models: Models) -> CaptionFiles:
     if os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true"):
         from nar.page.zerogpu import caption_on_gpu
 

@@ -14,7 +14,7 @@ from nar.captioner import Captioner
 from nar.errors import OptionError, PictureError
 from nar.output.formats import Record, csv_header, csv_line, record_of
 from nar.output.sinks import sidecar_name, stem_claims
-from nar.page.draw.batch import gallery
+from nar.page.draw import draw
 from nar.page.events import INTERNAL, TURNS, drawing, with_clear_errors
 from nar.parallel import cores, ordered_map
 from nar.pictures import data_url, load_picture
@@ -43,7 +43,9 @@ def batch_tab(caption: CaptionFiles) -> None:
             )
         start = time.perf_counter()
         records = [record | {"path": name} for record, name in zip(caption(paths), unique_names(paths), strict=True)]
-        view = gallery(records, list(ordered_map(_thumbnail, paths, cores())), time.perf_counter() - start)
+        thumbnails = ordered_map(_thumbnail, paths, cores())
+        shown = [record | {"thumbnail": url} for record, url in zip(records, thumbnails, strict=True)]
+        view = draw("batch.gallery", shown, time.perf_counter() - start)
         # Inside Gradio's cache, so that it deletes them with the uploads; under a name that no one can guess.
         downloads = write_downloads(records, Path(files.GRADIO_CACHE) / uuid.uuid4().hex)
         files.temp_files.update(map(str, downloads))

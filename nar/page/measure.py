@@ -12,6 +12,7 @@ from nar.captioner import Captioner
 from nar.checkpoint import Weights, find_weights, read_config
 from nar.classifier import Classifier
 from nar.config import AUTOREGRESSIVE, ONE_PASS
+from nar.decoding.vocabulary import END, SPECIAL, split_words
 from nar.errors import OptionError
 from nar.model import Model
 from nar.pictures import load_picture, squeeze
@@ -63,6 +64,13 @@ class CaptionRun:
     attention: np.ndarray
     twin: Caption | None
     twin_beam: int
+
+    @property
+    def squeezed(self) -> bool:
+        """Are there too few frames for the twin's caption or, with no twin, to reach `<end>`?"""
+        if self.twin:
+            return len(self.caption.frames) <= len(split_words(self.twin.text))
+        return all(frame.token != SPECIAL[END] for frame in self.caption.frames)
 
 
 def see(models: Models, path: str) -> tuple[Seen, Image.Image]:
