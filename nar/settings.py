@@ -54,7 +54,7 @@ def _names(settings: Any) -> list[str]:
     return names
 
 
-def _checked(name: str, value: Any, kind: type, rules: Any) -> Any:
+def _checked(name: str, value: Any, kind: Any, rules: Any) -> Any:
     if (kind, type(value)) in ((float, int), (tuple, list)):
         value = kind(value)
     if type(value) is not kind or (kind is tuple and not all(isinstance(item, str) for item in value)):

@@ -141,6 +141,17 @@ def test_a_broken_file_gets_a_message_and_the_page_goes_on(visit, tmp_path, cat)
     expect(page.locator("#caption .answer")).to_contain_text("cat")
 
 
+def test_a_picture_can_be_pasted(visit, cat):
+    page = visit()
+    script = """bytes => {
+        const clipboardData = new DataTransfer();
+        clipboardData.items.add(new File([new Uint8Array(bytes)], "image.jpg", {type: "image/jpeg"}));
+        document.dispatchEvent(new ClipboardEvent("paste", {clipboardData}));
+    }"""
+    page.evaluate(script, list(cat.read_bytes()))
+    expect(page.locator("#caption .answer")).to_contain_text("cat")
+
+
 def test_two_visitors_keep_their_own_pictures(visit, cat):
     first, second = visit(), visit()
     upload(first, cat)

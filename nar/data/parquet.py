@@ -47,7 +47,7 @@ def read_parquet(path: Path) -> Iterator[tuple[Record, Callable[[], bytes] | Non
 def _class_names(schema: pa.Schema, column: str) -> dict[str | None, str | None]:
     features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
     names = features[column].get("names", []) if isinstance(features.get(column), dict) else []
-    return {"-1": None} | {str(i): name for i, name in enumerate(names)} if names else {}
+    return {str(i): name for i, name in enumerate([None, *names], -1)} if names else {}  # -1 means unlabelled.
 
 
 def _picture_bytes(path: Path, stamp: int, column: str, group: int, offset: int) -> bytes:

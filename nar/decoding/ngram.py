@@ -48,7 +48,7 @@ def count_ngrams(captions: Iterable[Sequence[int]], vocabulary_size: int, min_co
         for n in range(2, ORDER + 1):
             seen[n].update(zip(*(ids[i:] for i in range(n)), strict=False))
 
-    probability = {(): 1 / (vocabulary_size - 1)}  # type: dict[tuple[int, ...], float]
+    probability: dict[tuple[int, ...], float] = {(): 1 / (vocabulary_size - 1)}
     backoff: dict[tuple[int, ...], float] = {}
 
     def lookup(gram: tuple[int, ...]) -> float:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+from huggingface_hub import SpaceHardware
+
 from nar.checkpoint import Weights
 from nar.errors import NarError, OptionError
 from nar.files import PACKAGE, shipped, write_text
@@ -70,7 +72,8 @@ def write_space(folder: Path, space: str, weights: Sequence[Weights]) -> None:
     write_text(folder / "README.md", CARD.format(title=space.partition("/")[2], gradio=version("gradio")))
 
 
-def deploy(space: str, weights: Sequence[Weights], hardware: str | None, private: bool) -> str:
+def deploy(space: str, weights: Sequence[Weights], hardware_name: str | None, private: bool) -> str:
+    hardware = SpaceHardware(hardware_name) if hardware_name else None
     with hub(space) as api, tempfile.TemporaryDirectory() as folder:
         exists = api.repo_exists(space, repo_type="space")
         present = set(api.list_repo_files(space, repo_type="space")) if exists else set()

@@ -1,5 +1,6 @@
 """Multi-head attention without its projections, which every model here shares."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -17,7 +18,8 @@ class Attend(nn.Module):
 
     def forward(self, q: Tensor, k: Tensor, v: Tensor, causal: bool = False) -> Tensor:
         """(B, Q, width), (B, K, width), (B, K, width) -> (B, Q, width)."""
-        if q.requires_grad and q.is_cpu:  # The fused kernel's backward pass is several times slower on a CPU.
+        # On a CPU the fused kernel is several times slower backwards, and in bfloat16.
+        if q.is_cpu and (q.requires_grad or q.dtype == torch.bfloat16):
             mixed = self.weights(q, k, causal) @ self.split(v)
         else:
             mixed = F.scaled_dot_product_attention(self.split(q), self.split(k), self.split(v), is_causal=causal)

@@ -1,6 +1,7 @@
 """The transformer layer and the decoder that the captioners and the classifiers share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -82,7 +83,7 @@ class Decoder(nn.Module):
 
     def read(self, memory: Tensor) -> list[KeysValues]:
         """Each layer's keys and values of the encoder's output. They do not depend on the queries."""
-        return [(layer.cross_k(memory), layer.cross_v(memory)) for layer in self.layers]
+        return [(layer.cross_k(memory), layer.cross_v(memory)) for layer in cast(Iterable[Layer], self.layers)]
 
     def forward(
         self,

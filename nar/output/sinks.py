@@ -77,6 +77,9 @@ class ResultsFile(Sink):
     def _key(self, path: str) -> str:
         return os.path.abspath(printable(path))
 
+    def _is_cut_short(self, line: str) -> bool:
+        return len(next(csv.reader([line]))) < len(COLUMNS[self.task]) if self.header else line[:7] in '{"path"'
+
     def _earlier(self) -> list[tuple[str, Record]]:
         """The lines to keep: not failures, which are tried again, nor a last line that a crash cut short."""
         kept: list[tuple[str, Record]] = []
@@ -88,7 +91,7 @@ class ResultsFile(Sink):
                 try:
                     record = line.strip(", ") and (parse_csv_line(line, self.task) if self.header else json.loads(line))
                 except ValueError:
-                    if number == len(lines) and (self.header or line.startswith('{"path"')):
+                    if number == len(lines) and self._is_cut_short(line):
                         break
                     raise
                 if record and not (record.get("error") and not record.get(COLUMNS[self.task][1])):

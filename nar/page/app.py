@@ -113,7 +113,7 @@ def _picker() -> gr.Image:
         elem_id="picture",
     )
     # Gradio would open the file itself, and fail on a bad one with no message. The one loader gets it untouched.
-    picture.preprocess = lambda payload: payload and payload.path  # type: ignore[method-assign]
+    picture.preprocess = lambda payload: payload.path if payload else None  # type: ignore[method-assign]
     gr.Examples([str(path) for path in EXAMPLES], picture, cache_examples=False, api_visibility="private")
     drawing(draw("header.credits", CREDITS))
     return picture

@@ -20,6 +20,7 @@ from nar.parallel import cores, ordered_map
 from nar.pictures import data_url, load_picture
 
 MAX_FILES = 500
+WITH_SPINNER: dict[str, Any] = INTERNAL | {"show_progress": "minimal"}
 CaptionFiles = Callable[[list[str]], list[Record]]
 
 
@@ -55,7 +56,7 @@ def batch_tab(caption: CaptionFiles) -> None:
         with_clear_errors(run),
         files,
         [drawing(name="batch"), table, archive],
-        **INTERNAL | {"show_progress": "minimal"},
+        **WITH_SPINNER,
         **TURNS,
     )
 

@@ -29,7 +29,7 @@ class CaptionTab:
         with gr.Row():
             rate = rate_slider(self.model.config.ds_rate, "ds-rate")
             search = gr.Checkbox(True, label="Search", info="Off: the likeliest tokens", scale=1, min_width=110)
-            beam = gr.Radio([("Greedy", 1), ("Beam 3", 3)], value=1, label="Word-by-word baseline", min_width=225)
+            beam = gr.Radio([("Greedy", 1), ("Beam 3", 3)], value=1, label="Word-by-word baseline", min_width=270)
         self.controls: list[Any] = [rate, search, beam]
         self.views = [drawing(name="caption"), drawing(name="caption-rates")]
         gr.on([rate.change, beam.change], self.main, [seen, *self.controls], self.views[0], **INTERNAL, **TURNS)

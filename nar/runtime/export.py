@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -23,7 +24,7 @@ class FusedAttend(Attend):
     """ONNX's Attention operator splits the heads itself, which saves four transposes a layer."""
 
     def forward(self, q: Tensor, k: Tensor, v: Tensor, causal: bool = False) -> Tensor:
-        settings = {"q_num_heads": self.heads, "kv_num_heads": self.heads, "is_causal": int(causal)}
+        settings: Any = {"q_num_heads": self.heads, "kv_num_heads": self.heads, "is_causal": int(causal)}
         return torch.onnx.ops.symbolic("Attention", (q, k, v), settings, dtype=q.dtype, shape=q.shape, version=OPSET)
 
 

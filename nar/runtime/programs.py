@@ -12,6 +12,8 @@ from nar.backbones import BACKBONES
 from nar.config import NO_BACKBONE, Config
 from nar.decoding.autoregressive import cache_names
 from nar.decoding.vocabulary import BLANK, END, UNKNOWN
+from nar.models.captioners import Autoregressive, OnePass
+from nar.models.classifiers import ClassifierModel
 from nar.models.siglip import Siglip
 from nar.runtime.smoothing import smooth
 
@@ -53,7 +55,7 @@ class Call(nn.Module):
         return self.function(*inputs)
 
 
-def one_pass(config: Config, model: nn.Module, attention: bool = False) -> Program:
+def one_pass(config: Config, model: OnePass, attention: bool = False) -> Program:
     """-> probabilities and tokens (B, T, TOP_K), and on request the layers' mean cross-attention (B, T, N)."""
     mask = _mask(config, UNKNOWN)
 
@@ -66,11 +68,11 @@ def one_pass(config: Config, model: nn.Module, attention: bool = False) -> Progr
     return Program(Call(model, run), {"features": _features(config), "positions": torch.arange(3)}, {"positions": (0,)})
 
 
-def attention(config: Config, model: nn.Module) -> Program:
+def attention(config: Config, model: OnePass) -> Program:
     return one_pass(config, model, attention=True)
 
 
-def read(config: Config, model: nn.Module) -> Program:
+def read(config: Config, model: Autoregressive) -> Program:
     """-> each layer's cross-attention keys and values, computed once a picture."""
 
     def run(features: Tensor) -> tuple[Tensor, ...]:
@@ -79,7 +81,7 @@ def read(config: Config, model: nn.Module) -> Program:
     return Program(Call(model, run), {"features": _features(config)}, kept_on_device=2 * config.model.layers)
 
 
-def step(config: Config, model: nn.Module) -> Program:
+def step(config: Config, model: Autoregressive) -> Program:
     """-> the `k` best next words with their log-probabilities, that of `<end>`, and the longer KV cache."""
     layers, width = config.model.layers, config.model.width
     mask = _mask(config, BLANK, END, UNKNOWN)
@@ -88,7 +90,7 @@ def step(config: Config, model: nn.Module) -> Program:
         pairs = list(zip(cached[::2], cached[1::2], strict=True))
         caches = [[part.index_select(0, parents) for part in pair] for pair in pairs[layers:]]
         logp = model.step(words, position, pairs[:layers], caches).squeeze(1).float().log_softmax(-1)
-        top = (logp + mask.to(logp.device)).topk(k.item())
+        top = (logp + mask.to(logp.device)).topk(k.item())  # type: ignore[arg-type]
         return *top, logp[:, END], *(part for cache in caches for part in cache)
 
     past = cache_names("past", layers)
@@ -104,12 +106,12 @@ def step(config: Config, model: nn.Module) -> Program:
     return Program(Call(model, run), inputs, axes, kept_on_device=2 * layers)
 
 
-def vit(config: Config, model: nn.Module) -> Program:
+def vit(config: Config, model: ClassifierModel) -> Program:
     """-> a small ViT's tokens."""
     return Program(model.encoder, {"pixels": torch.zeros(1, config.size, config.size, 3, dtype=torch.uint8)})
 
 
-def classify(config: Config, model: nn.Module) -> Program:
+def classify(config: Config, model: ClassifierModel) -> Program:
     """A small ViT's tokens or a backbone's features -> logits and embeddings."""
     own_encoder = config.backbone == NO_BACKBONE
 

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from nar.models.siglip import PATCH, WIDTH, Siglip
+from nar.models.siglip import PATCH, WIDTH, Layer, Siglip
 
 STRENGTH = 0.6  # The share of the unevenness that moves from the inputs into the weights.
 
@@ -35,10 +35,11 @@ def smooth(model: Siglip) -> None:
         return factors
 
     for layer in model.layers:
+        assert isinstance(layer, Layer) and isinstance(layer.mlp.fc2, nn.Linear)
         for norm, linear in ((layer.layer_norm1, layer.qkv), (layer.layer_norm2, layer.mlp.fc1)):
             factors = move_into_weights(linear)
-            norm.weight /= factors
-            norm.bias /= factors
+            norm.weight.div_(factors)
+            norm.bias.div_(factors)
         factors = move_into_weights(layer.out_proj)
         layer.qkv.weight[-WIDTH:] /= factors[:, None]
         layer.qkv.bias[-WIDTH:] /= factors
@@ -60,7 +61,7 @@ def _input_peaks(model: Siglip) -> dict[nn.Module, Tensor]:
         peaks[linear] = inputs[0].abs().amax((0, 1))
 
     hooks = [m.register_forward_pre_hook(record) for m in model.modules() if isinstance(m, nn.Linear)]
-    model(torch.from_numpy(np.stack(noise)))
+    model(torch.from_numpy(np.array(noise)))
     for hook in hooks:
         hook.remove()
     return peaks

@@ -23,7 +23,7 @@ def ctc_loss(logits: Tensor, targets: Sequence[Sequence[int]]) -> Tensor:
     logp = logp.float().masked_fill(columns < 0, -1e4)
     mass = logp.logsumexp(-1, keepdim=True)
     renamed = padded([[tokens.index(token) for token in target] for tokens, target in zip(own, targets, strict=True)])
-    lengths = [logits.shape[1]] * len(targets), [len(target) for target in targets]
+    lengths = torch.full((len(targets),), logits.shape[1]), torch.tensor([len(target) for target in targets])
     # On the CPU: the table is small, CUDA's kernel is not repeatable, and Apple's GPUs have none.
     loss = F.ctc_loss((logp - mass).transpose(0, 1).cpu(), torch.from_numpy(renamed), *lengths, reduction="none")
     return loss.to(logits.device) - mass.sum((1, 2))

@@ -31,11 +31,12 @@ class FeatureCache:
     def __init__(self, backbone: Backbone | None) -> None:
         """With no backbone, the rows are the small ViT's pixels."""
         self.backbone = backbone
-        name, self.size, self.dtype = "pixels", VIT_SIZE, np.dtype("uint8")
+        name, self.size = "pixels", VIT_SIZE
+        self.dtype = np.dtype("float16" if backbone else "uint8")
         self.shape: tuple[int, ...] = (VIT_SIZE, VIT_SIZE, 3)
         if backbone:
             name = f"{backbone.name}-{'int8' if backbone.device == 'cpu' else 'float'}"
-            self.size, self.dtype = backbone.spec.size, np.dtype("float16")
+            self.size = backbone.spec.size
             self.shape = (1 + backbone.spec.tokens, backbone.spec.width)
         self.row_bytes = math.prod(self.shape) * self.dtype.itemsize
         self.folder = cache_folder("features") / f"{name}-v{FEATURE_VERSION}"

@@ -61,11 +61,13 @@ class Optimiser:
         if schedule.optimiser == "sgd":
             self.parts.append(torch.optim.SGD(self.parameters.values(), schedule.rate))
             return
-        inner, matrices, vectors = [], [], []  # type: list[nn.Parameter], list[nn.Parameter], list[nn.Parameter]
+        inner: list[nn.Parameter] = []
+        matrices: list[nn.Parameter] = []
+        vectors: list[nn.Parameter] = []
         for name, parameter in self.parameters.items():
             for_muon = schedule.optimiser == "muon" and any(part in name for part in ("layers.", "stem.", "tokens."))
             (vectors if parameter.ndim < 2 else inner if for_muon else matrices).append(parameter)
-        groups = [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}]
+        groups: Any = [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}]
         self.parts.append(torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True))
         if inner:
             self.parts.append(Muon(inner, schedule.weight_decay, bfloat16))

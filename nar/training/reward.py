@@ -5,9 +5,10 @@ CIDEr-D alone would teach endings such as "in front of a", so `<end>` is scored 
 caption earns nothing.
 """
 
+import math
+
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from nar.config import Config
@@ -20,8 +21,8 @@ from nar.training.loop import Objective
 from nar.training.recipe import Recipe
 from nar.training.teacher import GREEDY, search_all
 
-TEMPERATURE = 0.7  # Sharpens the policy: label smoothing leaves a tenth of the mass on random words.
-CANDIDATES = 16  # Sampling looks no further down the vocabulary.
+TEMPERATURE = 0.8  # Keeps the samples near the captions that a search would find.
+CANDIDATES = 12  # Sampling looks no further down the vocabulary.
 
 
 class Reward(Objective):
@@ -35,12 +36,14 @@ class Reward(Objective):
         self.references = [[(*caption, END) for caption in captions] for captions in train.captions]
         self.cider = Cider(self.references)
         self.items = len(self.references)
+        # A caption that would not fit the student's frames, with a little to spare, does not end and earns nothing.
+        self.steps = min(config.max_words + 1, math.ceil(0.9 * config.ds_rate * config.tokens))
 
     def loss(self, batch: np.ndarray, random: np.random.Generator, share: slice) -> Tensor:
         tensor, count = self.train.inputs.team.tensor, self.recipe.samples
         features = self.train.inputs.thinned(batch, self.recipe.seen_tokens, random, share, self.model.adapter.mean[0])
-        draws = random.random((len(batch), count, self.config.max_words + 1))[share]
-        samples = self._sample(features, tensor(draws).flatten(0, 1))
+        draws = random.random((len(batch), count, self.steps))[share]
+        samples, candidates = self._sample(features, tensor(draws).flatten(0, 1))
         rewards = np.array(
             [self._rewards(picture, samples[i * count : (i + 1) * count]) for i, picture in enumerate(batch[share])]
         )
@@ -49,8 +52,11 @@ class Reward(Objective):
         targets = padded(samples)
         scored = (targets != BLANK) & (advantages != 0)
         states = self.model(features, tensor(padded([(BLANK, *sample[:-1]) for sample in samples])))
-        logits = self.model.logits(states[tensor(scored)] / TEMPERATURE) + self.model.word_bias * (1 / TEMPERATURE - 1)
-        surprise = F.cross_entropy(logits, tensor(targets[scored]), reduction="none")
+        # The policy is the one that was sampled: a softmax over the candidates alone. Taken over the whole
+        # vocabulary, the gradient would push up words that are never tried, and the reward would soon fall.
+        options = candidates[tensor(scored)]
+        logits = (self.model.words(options) * states[tensor(scored)][:, None]).sum(-1) + self.model.word_bias[options]
+        surprise = -(logits / TEMPERATURE).log_softmax(-1)[options == tensor(targets[scored])[:, None]]
         gradient = (surprise * tensor(np.broadcast_to(advantages, targets.shape)[scored])).sum()
         # The value, which the curves show, is minus the mean reward. The gradient is the policy gradient.
         return (gradient - gradient.detach() - rewards.sum() / 100) / (len(batch) * count)
@@ -69,20 +75,23 @@ class Reward(Objective):
         ]
 
     @torch.no_grad()
-    def _sample(self, features: Tensor, draws: Tensor) -> list[list[int]]:
-        """One caption for each row of `draws`, uniform numbers of shape (pictures * samples, steps)."""
+    def _sample(self, features: Tensor, draws: Tensor) -> tuple[list[list[int]], Tensor]:
+        """A caption for each row of `draws`, uniform numbers (rows, steps), and each step's candidates."""
         memory = self.model.read(features)
         caches = [[keys.new_zeros(len(draws), 0, keys.shape[-1])] * 2 for keys, _ in memory]
         words = [draws.new_full((len(draws), 1), BLANK, dtype=torch.long)]
+        offered = []
         ended = torch.zeros_like(words[0], dtype=torch.bool)
         for position in torch.arange(draws.shape[1], device=draws.device):
             logits = self.model.step(words[-1], position[None], memory, caches)[:, 0]
             logits[:, [BLANK, UNKNOWN]] = -1e4
             top, candidates = logits.topk(min(CANDIDATES, logits.shape[1] - 2))
+            offered.append(candidates)
             passed = (top.float() / TEMPERATURE).softmax(-1).cumsum(-1)[:, :-1] < draws[:, position, None]
             words.append(candidates.gather(1, passed.sum(1, keepdim=True)).masked_fill(ended, BLANK))
             ended = ended | (words[-1] == END)
             if ended.all():
                 break
         torch.clear_autocast_cache()  # Its casts of the weights were made without gradients.
-        return [[word for word in row if word != BLANK] for row in torch.cat(words, dim=1).tolist()]
+        samples = [[word for word in row if word != BLANK] for row in torch.cat(words, dim=1).tolist()]
+        return samples, torch.stack(offered, dim=1)

@@ -1,7 +1,6 @@
 """Stage 1: the autoregressive model learns each next word of the training captions."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from torch import Tensor
@@ -21,7 +20,7 @@ GREEDY = Search(beam=1)
 
 
 def search_all(
-    model: Autoregressive, config: Config, inputs: Inputs, search: Search, chunks: Any = None
+    model: Autoregressive, config: Config, inputs: Inputs, search: Search, chunks: list[np.ndarray] | None = None
 ) -> Iterator[Beam]:
     """The served search, run on a model in training."""
     read, step = (EagerGraph(build(config, model), str(inputs.team.device)) for build in (programs.read, programs.step))
@@ -69,7 +68,7 @@ class NextWord(Objective):
         captions = [beam.result()[0] for beam in search_all(self.model, self.config, self.validation.inputs, GREEDY)]
         return {"validation_loss": total / count, **self.validation.score(captions)}
 
-    def _shifted(self, captions: "list[Ids] | tuple[Ids, ...]") -> tuple[np.ndarray, np.ndarray]:
+    def _shifted(self, captions: Sequence[Ids]) -> tuple[np.ndarray, np.ndarray]:
         return padded([(BLANK, *caption) for caption in captions]), padded([(*caption, END) for caption in captions])
 
     def _summed_loss(self, features: Tensor, words: np.ndarray, targets: np.ndarray, smoothing: float) -> Tensor:

@@ -1,4 +1,4 @@
-// The server draws everything. This only swaps in a frame's details and restarts the race.
+// The server draws everything. This only swaps in a frame's details, restarts the race and takes a pasted picture.
 (() => {
   function showFrame(event) {
     const frame = event.target.closest?.(".nar .frame");
@@ -18,6 +18,14 @@
     race.classList.add("playing");
   }
 
+  function paste(event) {
+    const input = document.querySelector("#picture input[type=file]");
+    if (!input || !event.clipboardData.files.length) return;
+    input.files = event.clipboardData.files;
+    input.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+
   for (const type of ["pointerover", "focusin", "click"]) document.addEventListener(type, showFrame);
   document.addEventListener("click", replay);
+  document.addEventListener("paste", paste);
 })();
