@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from nar.models.build import arrays_of, build_model
 from nar.models.captioners import Autoregressive, CaptionModel, OnePass
 from nar.queries import query_positions
 from nar.training.corpus import Corpus
-from nar.training.distil import distil
+from nar.training.distil import Endings, distil
 from nar.training.inputs import Inputs
 from nar.training.loop import fit
 from nar.training.reward import Reward
@@ -77,10 +78,8 @@ def train_captioner(run: Run, train_inputs: Inputs, validation_inputs: Inputs) -
             twin_config = replace(twin_config, search=twin_search)
         if run.team.leads:
             save_checkpoint(run.out / AUTOREGRESSIVE, twin_config, arrays_of(teacher))
-        targets = (
-            distil(run, "targets", teacher, twin_config, train),
-            distil(run, "validation-targets", teacher, twin_config, validation),
-        )
+        captioned = partial(distil, run, teacher=teacher, config=twin_config, endings=Endings(train))
+        targets = captioned("targets", corpus=train), captioned("validation-targets", corpus=validation)
         sentences += [targets[0].caption(picture) for picture in range(len(train_inputs))]
         if not start:
             _inherit(student, teacher)

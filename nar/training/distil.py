@@ -4,6 +4,7 @@ People describe one picture in many ways, and frames that cannot see each other'
 The teacher gives each picture one way. For frames too few to hold it, it also gives shorter captions.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from tqdm import tqdm
 from nar.config import Config
 from nar.decoding.autoregressive import Beam
 from nar.decoding.ctc import frames_needed
-from nar.decoding.vocabulary import BLANK, END, Vocabulary
+from nar.decoding.vocabulary import BLANK, END
 from nar.evaluation.fluency import is_broken
 from nar.models.captioners import Autoregressive
 from nar.training.corpus import Corpus, Ids
@@ -38,7 +39,24 @@ class Targets:
         return words[-frames:] if frames_needed(words[-frames:]) <= frames else words[-1:]
 
 
-def distil(run: Run, name: str, teacher: Autoregressive, config: Config, corpus: Corpus) -> Targets:
+class Endings:
+    """Which words people end a caption on. A caption cut after "a black" or "snow covered" is no caption."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.vocabulary = corpus.vocabulary
+        captions = [caption for captions in corpus.captions for caption in captions]
+        self.seen = Counter(
+            caption[i : i + n] for caption in captions for n in (1, 2) for i in range(len(caption) - n + 1)
+        )
+        self.last = Counter(caption[-n:] for caption in captions for n in (1, 2) if len(caption) >= n)
+
+    def natural(self, words: Ids) -> bool:
+        word, pair = words[-1:], words[-2:]
+        usual = self.last[word] >= 0.005 * self.seen[word] and self.last[pair] + 0.1 >= 0.004 * self.seen[pair]
+        return usual and not is_broken(self.vocabulary.decode(words))
+
+
+def distil(run: Run, name: str, teacher: Autoregressive, config: Config, corpus: Corpus, endings: Endings) -> Targets:
     team = run.team
     saved = run.load(name)
     team.wait()
@@ -52,18 +70,17 @@ def distil(run: Run, name: str, teacher: Autoregressive, config: Config, corpus:
     for picture, beam in zip(
         pictures, tqdm(beams, name, len(pictures), unit="picture", disable=not team.leads), strict=True
     ):
-        for row, words in zip(table[picture], _choices(beam, limits, corpus.vocabulary), strict=True):
+        for row, words in zip(table[picture], _choices(beam, limits, endings), strict=True):
             row[: len(words)] = words
     words_tensor = team.add(team.tensor(table)).cpu()
     run.save(name, {"words": words_tensor}, None)
     return Targets(words_tensor.numpy())
 
 
-def _choices(beam: Beam, limits: list[int], vocabulary: Vocabulary) -> list[Ids]:
-    """For each limit, the search's own caption if it fits, and else the best ending of any hypothesis that does."""
-    ranked = [beam.result()[0], *(words for _, words, _, _ in sorted(beam.endings, reverse=True))]
-    choices = [ranked[0]]
+def _choices(beam: Beam, limits: list[int], endings: Endings) -> list[Ids]:
+    """For each limit, the search's own caption if it fits, and else the best natural ending that does."""
+    choices = [beam.result()[0]]
+    ranked = [choices[0], *(words for _, words, _, _ in sorted(beam.endings, reverse=True) if endings.natural(words))]
     for limit in limits[1:]:
-        fits = (words for words in ranked if len(words) < limit and not is_broken(vocabulary.decode(words)))
-        choices.append(next(fits, choices[-1]))
+        choices.append(next((words for words in ranked if len(words) < limit), choices[-1]))
     return choices

@@ -35,12 +35,16 @@ class Reward(Objective):
         self.model, self.config, self.recipe, self.train, self.validation = model, config, recipe, train, validation
         self.references = [[(*caption, END) for caption in captions] for captions in train.captions]
         self.cider = Cider(self.references)
-        self.items = len(self.references)
+        # A picture comes up once for each of its captions, as in stage 1. Otherwise the style of a data set with
+        # few pictures and many captions is lost. More references also make a steadier reward.
+        self.pictures = np.repeat(np.arange(len(self.references)), list(map(len, self.references)))
+        self.items = len(self.pictures)
         # A caption that would not fit the student's frames, with a little to spare, does not end and earns nothing.
         self.steps = min(config.max_words + 1, math.ceil(0.9 * config.ds_rate * config.tokens))
 
     def loss(self, batch: np.ndarray, random: np.random.Generator, share: slice) -> Tensor:
         tensor, count = self.train.inputs.team.tensor, self.recipe.samples
+        batch = self.pictures[batch]
         features = self.train.inputs.thinned(batch, self.recipe.seen_tokens, random, share, self.model.adapter.mean[0])
         draws = random.random((len(batch), count, self.steps))[share]
         samples, candidates = self._sample(features, tensor(draws).flatten(0, 1))

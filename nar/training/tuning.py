@@ -13,7 +13,7 @@ ONE_PASS_GRID = {
     "word_bonus": (0.0, 0.4, 0.8, 1.2, 1.6, 2.2),
     "repeat_penalty": (0.0, 1.0, 3.0, 6.0),
 }
-AUTOREGRESSIVE_GRID = {"word_bonus": (0.0, 0.3, 0.6), "repeat_penalty": (0.0, 1.0, 3.0, 6.0)}
+AUTOREGRESSIVE_GRID = {"word_bonus": (0.0, 0.4, 0.8, 1.2), "repeat_penalty": (0.0, 1.0, 3.0)}
 
 
 def tune(
