@@ -16,7 +16,7 @@ from nar.data.problems import Problems
 from nar.data.read import read_examples
 from nar.files import atomic
 
-CIFAR_PER_CLASS = 1000
+CIFAR_PER_CLASS = 2000
 
 
 def write(path: Path, examples: Sequence[Example]) -> None:

@@ -20,6 +20,7 @@ from nar.training.loop import Objective, fit
 from nar.training.rates import draw_positions
 from nar.training.recipe import Recipe
 from nar.training.run import Run
+from nar.training.shared_norm import share_batch_norms
 
 
 class Classify(Objective):
@@ -85,6 +86,8 @@ def train_classifier(run: Run, train: Inputs, validation: Inputs) -> None:
     model = ClassifierModel(config)
     if isinstance(model.encoder, Adapter):
         model.encoder.standardise_by(train.sample().cpu())
+    if run.team.size > 1:
+        share_batch_norms(model)
     objective = Classify(model, config, recipe, train, validation)
     fit(run, "classifier", objective)
     temperature = best_temperature(objective.validation_logits(), objective.validation_labels)

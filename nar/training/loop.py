@@ -62,6 +62,8 @@ def fit(run: Run, stage: str, objective: Objective) -> None:
     team, model, seed = run.team, objective.model.to(run.team.device), run.recipe.seed
     optimiser = Optimiser(model, schedule, team.bfloat16)
     per_epoch = math.ceil(objective.items / schedule.batch)
+    if objective.items // per_epoch < team.size:
+        raise OptionError(f"{stage}.batch, or the data, is too small to share among {team.size} processes")
     steps = max(math.ceil(schedule.epochs * per_epoch), schedule.min_steps)
     progress, best = Progress(), {}
     if saved := run.load(stage):
@@ -115,11 +117,9 @@ def fit(run: Run, stage: str, objective: Objective) -> None:
 
 def _backward(run: Run, objective: Objective, batch: np.ndarray, random: np.random.Generator) -> float:
     team = run.team
-    loss = torch.zeros((), device=team.device)
-    if len(batch) > team.rank:
-        with team.autocast():
-            loss = objective.loss(batch, random, team.share)
-        loss.backward()
+    with team.autocast():
+        loss = objective.loss(batch, random, team.share)
+    loss.backward()
     team.add_gradients(objective.model)
     return team.add(loss.detach().float()).item()
 
