@@ -49,7 +49,7 @@ class Captioner(Model):
     ) -> Caption:
         """`decoder` is "one-pass" or "autoregressive", which ignores `ds_rate`. `beam=1` turns the search off."""
         decode = self._decoder(ds_rate, decoder, beam)
-        return decode([self.encode(image)], True)[0]
+        return decode([self.encode(image)])[0]
 
     def caption_many(
         self,
@@ -93,7 +93,7 @@ class Captioner(Model):
 
     def _decoder(
         self, ds_rate: float | None, decoder: str | None, beam: int | None
-    ) -> Callable[[list[Encoding], bool], list[Caption]]:
+    ) -> Callable[[list[Encoding]], list[Caption]]:
         positions, decoder = self.positions(ds_rate), decoder or self.config.decoder
         if beam is not None and (not isinstance(beam, int) or not 1 <= beam <= MAX_BEAM):
             raise OptionError(f"beam must be a whole number from 1 to {MAX_BEAM}, not {beam!r}")
@@ -108,8 +108,8 @@ class Captioner(Model):
         if self.config.decoder != ONE_PASS:
             raise WeightsError(f"{self.folder} holds only an autoregressive model: give the folder above it")
 
-    def _one_pass(self, positions: np.ndarray, search: Search, encodings: list[Encoding], alone: bool) -> list[Caption]:
-        graph, names = self.network.graph("one_pass", alone), self.config.outputs
+    def _one_pass(self, positions: np.ndarray, search: Search, encodings: list[Encoding]) -> list[Caption]:
+        graph, names = self.network.graph("one_pass"), self.config.outputs
         start = time.perf_counter()
         probabilities, tokens = graph({"features": stacked(encodings), "positions": positions})
         pictures = list(zip(tokens.tolist(), probabilities.tolist(), strict=True))
@@ -131,8 +131,8 @@ class Captioner(Model):
             captions.append(Caption(text, _confidence(frames), encoding.timings(elapsed), frames, (elapsed,)))
         return captions
 
-    def _word_by_word(self, search: Search, encodings: list[Encoding], alone: bool) -> list[Caption]:
-        read, step, config = self.twin.graph("read", alone), self.twin.graph("step", alone), self.twin.config
+    def _word_by_word(self, search: Search, encodings: list[Encoding]) -> list[Caption]:
+        read, step, config = self.twin.graph("read"), self.twin.graph("step"), self.twin.config
         start = time.perf_counter()
         beams, clock = search_words(read, step, stacked(encodings), config, search)
         results = [beam.result() for beam in beams]

@@ -37,7 +37,7 @@ class Classifier(Model):
 
     def classify(self, image: Source | Encoding, ds_rate: float | None = None) -> Classification:
         positions = self.positions(ds_rate)
-        return self._decode(positions, [self.encode(image)], True)[0]
+        return self._decode(positions, [self.encode(image)])[0]
 
     def classify_many(
         self, images: Source | Iterable[Source], ds_rate: float | None = None, threads: int | None = None
@@ -53,10 +53,10 @@ class Classifier(Model):
         ]
 
     def _encoder(self, alone: bool) -> Graph:
-        return self.backbone.graph(alone) if self.backbone else self.network.graph("vit", alone)
+        return self.backbone.graph(alone) if self.backbone else self.network.graph("vit")
 
-    def _decode(self, positions: np.ndarray, encodings: list[Encoding], alone: bool) -> list[Classification]:
-        graph = self.network.graph("classify", alone)
+    def _decode(self, positions: np.ndarray, encodings: list[Encoding]) -> list[Classification]:
+        graph = self.network.graph("classify")
         start = time.perf_counter()
         logits, embeddings = graph({"features": stacked(encodings), "positions": positions})
         odds = np.exp((logits - logits.max(1, keepdims=True)).astype(np.float64) / self.config.temperature)

@@ -37,18 +37,15 @@ class Network:
 
     def __init__(self, checkpoint: Checkpoint, device: str) -> None:
         self.checkpoint, self.config, self.device = checkpoint, checkpoint.config, device
-        self._graphs: dict[tuple[str, int], Graph] = {}
+        self._graphs: dict[str, Graph] = {}
         self._lock = threading.Lock()
 
-    def graph(self, part: str, alone: bool = True) -> Graph:
-        """A call that runs alone may use two cores; these graphs are too small to gain from more."""
-        threads = min(cores(), 2) if alone and self.device == "cpu" else 1
+    def graph(self, part: str) -> Graph:
+        """On one thread: for graphs this small, waking a second costs more than it gains."""
         with self._lock:
-            if (part, threads) not in self._graphs:
-                self._graphs[part, threads] = open_graph(
-                    self._key(part), lambda: self._program(part), self.device, threads
-                )
-            return self._graphs[part, threads]
+            if part not in self._graphs:
+                self._graphs[part] = open_graph(self._key(part), lambda: self._program(part), self.device)
+            return self._graphs[part]
 
     def prepare(self, part: str) -> Path:
         return prepare_graph(self._key(part), lambda: self._program(part))
@@ -67,12 +64,8 @@ class Model:
     encoder_name: str  # Models with the same encoder can share an `Encoding`.
 
     def __init__(self, checkpoint: Checkpoint, device: str) -> None:
-        self.network, self.config, self.folder, self.device = (
-            Network(checkpoint, device),
-            checkpoint.config,
-            checkpoint.folder,
-            device,
-        )
+        self.config, self.folder, self.device = checkpoint.config, checkpoint.folder, device
+        self.network = Network(checkpoint, device)
 
     def _encoder(self, alone: bool) -> Graph:
         raise NotImplementedError
@@ -103,7 +96,7 @@ class Model:
         ]
 
     def _many(
-        self, images: Source | Iterable[Source], decode: Callable[[list[Encoding], bool], list[R]], threads: int | None
+        self, images: Source | Iterable[Source], decode: Callable[[list[Encoding]], list[R]], threads: int | None
     ) -> Iterator[Outcome[R]]:
         if threads is not None and not 1 <= threads <= MAX_THREADS:
             raise OptionError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
@@ -122,7 +115,7 @@ class Model:
 
         def finish(batch: list[Outcome[tuple[np.ndarray, float]]]) -> list[Outcome[R]]:
             loaded = [item.result for item in batch if item.result]
-            results = iter(decode(self._encode(loaded, alone), alone) if loaded else ())
+            results = iter(decode(self._encode(loaded, alone)) if loaded else ())
             return [Outcome(item.source, next(results) if item.result else None, item.error) for item in batch]
 
         if self.device == "cpu":

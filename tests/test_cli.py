@@ -76,10 +76,10 @@ def test_sidecars_are_never_overwritten_unless_asked(cli, photos):
 
 
 def test_pictures_with_one_stem_get_a_sidecar_each_even_when_named_alone(cli, photos):
-    Image.open(ASSETS / "horse.jpg").save(photos / "A.png")
+    Image.open(ASSETS / "flower.jpg").save(photos / "A.png")
     assert "a.jpg.txt" in cli("caption", photos / "a.jpg", "--sidecar").err
     cli("caption", photos, "--sidecar")
-    assert "cat" in (photos / "a.jpg.txt").read_text() and "horse" in (photos / "A.png.txt").read_text()
+    assert "cat" in (photos / "a.jpg.txt").read_text() and "flower" in (photos / "A.png.txt").read_text()
     assert not (photos / "a.txt").exists()
 
 

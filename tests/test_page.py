@@ -179,7 +179,7 @@ def test_a_phone_never_scrolls_sideways(visit, scheme):
 
 def test_batch_gives_a_gallery_and_downloads(visit, tmp_path, cat):
     page = visit()
-    Image.open(ASSETS / "horse.jpg").save(tmp_path / "cat.png")
+    Image.open(ASSETS / "flower.jpg").save(tmp_path / "cat.png")
     (tmp_path / "bad.png").write_text("junk")
     page.get_by_role("tab", name="Batch").click()
     page.locator("#batch-files input[type=file]").set_input_files([cat, tmp_path / "cat.png", tmp_path / "bad.png"])
@@ -195,7 +195,7 @@ def test_batch_gives_a_gallery_and_downloads(visit, tmp_path, cat):
         ("cat.png", False),
         ("bad.png", True),
     ]
-    assert b"horse" in zipfile.ZipFile(downloads[1]).read("cat.png.txt")
+    assert b"flower" in zipfile.ZipFile(downloads[1]).read("cat.png.txt")
 
 
 def test_the_api_answers_plain_json_and_hides_the_rest(address, captioner, cat, tmp_path):

@@ -15,7 +15,7 @@ from nar.decoding.ngram import NgramModel
 from nar.decoding.repeats import repeats_phrase
 from nar.decoding.vocabulary import BLANK, END
 
-PRUNE = 1e-3  # A hypothesis this much less likely than the best is dropped, even if the beam has room.
+PRUNE = 0.01  # A step this much less likely than the best is not tried, even if the beam has room.
 
 
 def collapse(path: Sequence[int]) -> list[int]:
@@ -69,12 +69,15 @@ def beam_search(
     beam: list[list[Any]] = [[1.0, Prefix((), ngram.start, 1.0), BLANK, 1.0, None]]
     for frame_tokens, frame_probabilities in zip(tokens, probabilities, strict=True):
         scale, floor = 1 / beam[0][0], min(search.floor, frame_probabilities[0])
+        cutoff = prune * frame_probabilities[0]
         merged: dict[Any, list[Any]] = {}
         for token, probability in zip(frame_tokens, frame_probabilities, strict=True):
             if probability < floor:
                 break
             for score, prefix, last, best, path in beam:
                 factor = probability * scale
+                if score * factor < cutoff:
+                    break  # The hypotheses after this one are weaker still.
                 if token not in (BLANK, last) and prefix.last != END:
                     prefix = prefix.children.get(token) or prefix.grow(token, ngram, search)
                     factor *= prefix.factor
@@ -87,8 +90,6 @@ def beam_search(
                     if best * factor > twin[3]:
                         twin[3:] = best * factor, (path, token)
         beam = sorted(merged.values(), key=itemgetter(0), reverse=True)[: search.beam]
-        while beam[-1][0] < beam[0][0] * prune:
-            beam.pop()
     return _best_finished(beam, ngram, search)
 
 

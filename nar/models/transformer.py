@@ -21,17 +21,11 @@ class Layer(nn.Module):
         self.post_norm = cross and size.published
         self.attend = Attend(size.heads)
         self.dropout = nn.Dropout(size.dropout if cross else 0)
-        self.self_norm, self.self_qkv, self.self_out = (
-            nn.LayerNorm(width),
-            nn.Linear(width, 3 * width),
-            nn.Linear(width, width),
-        )
+        self.self_norm = nn.LayerNorm(width)
+        self.self_qkv, self.self_out = nn.Linear(width, 3 * width), nn.Linear(width, width)
         if cross:
-            self.cross_norm, self.cross_q, self.cross_out = (
-                nn.LayerNorm(width),
-                nn.Linear(width, width),
-                nn.Linear(width, width),
-            )
+            self.cross_norm = nn.LayerNorm(width)
+            self.cross_q, self.cross_out = nn.Linear(width, width), nn.Linear(width, width)
             self.cross_k, self.cross_v = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
         self.mlp_norm = nn.LayerNorm(width)
         activation = nn.ReLU() if self.post_norm else nn.GELU()

@@ -1,6 +1,8 @@
-"""`/caption` and `/classify`: a picture in, plain JSON out."""
+"""`/caption` and `/classify`: a picture in, plain JSON out.
 
-import os
+The answers have no "path" key: `gradio_client` would take them for files to download.
+"""
+
 from typing import Any
 
 import gradio as gr
@@ -17,12 +19,12 @@ def add_api(models: Models) -> None:
         image: str | None, ds_rate: float | None = None, decoder: str | None = None, beam: int | None = None
     ) -> dict[str, Any]:
         """Caption a picture. `decoder` is "one-pass" or "autoregressive"; `beam=1` turns the search off."""
-        return {"path": _name(image), **models.captioner.caption(image or "", ds_rate, decoder, beam).to_json()}
+        return models.captioner.caption(_sent(image), ds_rate, decoder, beam).to_json()
 
     def classify(image: str | None, ds_rate: float | None = None) -> dict[str, Any]:
         """Classify a picture."""
-        name, result = _name(image), classifier.classify(image or "", ds_rate)
-        return {"path": name, **result.to_json(), "probabilities": result.probabilities}
+        result = classifier.classify(_sent(image), ds_rate)
+        return {**result.to_json(), "probabilities": result.probabilities}
 
     with gr.Column(visible=False):
         image, rate, answer = gr.File(label="image"), gr.Number(None, label="ds_rate"), gr.JSON()
@@ -31,7 +33,7 @@ def add_api(models: Models) -> None:
             gr.Button().click(with_clear_errors(handler), inputs, answer, api_name=handler.__name__, **TURNS)
 
 
-def _name(image: str | None) -> str:
+def _sent(image: str | None) -> str:
     if not image:
         raise PictureError("no picture was sent")
-    return os.path.basename(image)
+    return image

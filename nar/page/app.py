@@ -62,10 +62,8 @@ def build_page(models: Models) -> gr.Blocks:
                 *classes.all(now, class_rate, classifier),
             )
 
-        inputs, outputs = (
-            [picture, *captions.controls, *classes.controls],
-            [seen, style, *captions.views, *classes.views],
-        )
+        inputs = [picture, *captions.controls, *classes.controls]
+        outputs = [seen, style, *captions.views, *classes.views]
         gr.on([page.load, picture.change], look, inputs, outputs, **INTERNAL, **TURNS)
         add_api(models)
     look(

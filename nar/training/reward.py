@@ -6,33 +6,26 @@ caption earns nothing.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from nar.config import Config
 from nar.decoding.vocabulary import BLANK, END, UNKNOWN
 from nar.evaluation.fluency import has_repeated_phrase, is_broken
 from nar.evaluation.metrics import Cider
-from nar.models.captioners import Autoregressive
-from nar.training.corpus import Corpus, padded
-from nar.training.loop import Objective
-from nar.training.recipe import Recipe
-from nar.training.teacher import GREEDY, search_all
+from nar.training.corpus import padded
+from nar.training.teacher import TeacherStage
 
 TEMPERATURE = 0.8  # Keeps the samples near the captions that a search would find.
 CANDIDATES = 12  # Sampling looks no further down the vocabulary.
 
 
-class Reward(Objective):
-    score_name = "cider"
-    model: Autoregressive
-
-    def __init__(
-        self, model: Autoregressive, config: Config, recipe: Recipe, train: Corpus, validation: Corpus
-    ) -> None:
-        self.model, self.config, self.recipe, self.train, self.validation = model, config, recipe, train, validation
+@dataclass
+class Reward(TeacherStage):
+    def __post_init__(self) -> None:
+        config, train = self.config, self.train
         self.references = [[(*caption, END) for caption in captions] for captions in train.captions]
         self.cider = Cider(self.references)
         # A picture comes up once for each of its captions, as in stage 1. Otherwise the style of a data set with
@@ -64,11 +57,6 @@ class Reward(Objective):
         gradient = (surprise * tensor(np.broadcast_to(advantages, targets.shape)[scored])).sum()
         # The value, which the curves show, is minus the mean reward. The gradient is the policy gradient.
         return (gradient - gradient.detach() - rewards.sum() / 100) / (len(batch) * count)
-
-    def validate(self) -> dict[str, float]:
-        return self.validation.score(
-            [beam.result()[0] for beam in search_all(self.model, self.config, self.validation.inputs, GREEDY)]
-        )
 
     def _rewards(self, picture: int, samples: list[list[int]]) -> list[float]:
         scores = self.cider.scores(samples, self.references[picture])

@@ -11,9 +11,8 @@ class SharedBatchNorm(nn.BatchNorm2d):
             return super().forward(x)
         assert self.running_mean is not None and self.running_var is not None
         x = x.float()
-        count, total, squares = all_reduce(
-            torch.stack([part.sum((0, 2, 3)) for part in (torch.ones_like(x), x, x * x)])
-        )
+        sums = [part.sum((0, 2, 3)) for part in (torch.ones_like(x), x, x * x)]
+        count, total, squares = all_reduce(torch.stack(sums))
         mean = total / count
         variance = squares / count - mean * mean
         self.running_mean.lerp_(mean.detach(), 0.1)

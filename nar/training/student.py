@@ -67,10 +67,8 @@ class Align(Objective):
             pictures, targets = batch, [self.targets[0].fitting(i, len(positions)) for i in batch[share]]
         else:  # People's captions have no shorter versions, so they never get fewer frames than usual.
             positions = max(positions, self.usual, key=len)
-            pictures, targets = (
-                np.array([self.pairs[i][0] for i in batch]),
-                [(*self.pairs[i][1], END) for i in batch[share]],
-            )
+            pictures = np.array([self.pairs[i][0] for i in batch])
+            targets = [(*self.pairs[i][1], END) for i in batch[share]]
         features = self.train.inputs.thinned(
             pictures, self.recipe.seen_tokens, random, share, self.model.adapter.mean[0], positions
         )

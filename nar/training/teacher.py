@@ -1,6 +1,7 @@
 """Stage 1: the autoregressive model learns each next word of the training captions."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
@@ -16,8 +17,6 @@ from nar.training.inputs import Inputs
 from nar.training.loop import Objective, split_evenly
 from nar.training.recipe import Recipe
 
-GREEDY = Search(beam=1)
-
 
 def search_all(
     model: Autoregressive, config: Config, inputs: Inputs, search: Search, chunks: list[np.ndarray] | None = None
@@ -30,15 +29,24 @@ def search_all(
         yield from beams
 
 
-class NextWord(Objective):
-    score_name = "cider"
+@dataclass
+class TeacherStage(Objective):
     model: Autoregressive
+    config: Config
+    recipe: Recipe
+    train: Corpus
+    validation: Corpus
+    score_name = "cider"
 
-    def __init__(
-        self, model: Autoregressive, config: Config, recipe: Recipe, train: Corpus, validation: Corpus
-    ) -> None:
-        self.model, self.config, self.recipe, self.train, self.validation = model, config, recipe, train, validation
-        self.pairs = train.pairs(config.max_words)
+    def validate(self) -> dict[str, float]:
+        beams = search_all(self.model, self.config, self.validation.inputs, Search(beam=1))
+        return self.validation.score([beam.result()[0] for beam in beams])
+
+
+@dataclass
+class NextWord(TeacherStage):
+    def __post_init__(self) -> None:
+        self.pairs = self.train.pairs(self.config.max_words)
         self.items = len(self.pairs)
 
     def batches(self, size: int, random: np.random.Generator) -> list[np.ndarray]:
@@ -65,18 +73,15 @@ class NextWord(Objective):
             words, targets = self._shifted([self.validation.captions[i][0][: self.config.max_words] for i in pictures])
             total += self._summed_loss(self.validation.inputs.whole(pictures), words, targets, 0.0).item()
             count += int((targets != BLANK).sum())
-        captions = [beam.result()[0] for beam in search_all(self.model, self.config, self.validation.inputs, GREEDY)]
-        return {"validation_loss": total / count, **self.validation.score(captions)}
+        return {"validation_loss": total / count, **super().validate()}
 
     def _shifted(self, captions: Sequence[Ids]) -> tuple[np.ndarray, np.ndarray]:
         return padded([(BLANK, *caption) for caption in captions]), padded([(*caption, END) for caption in captions])
 
     def _summed_loss(self, features: Tensor, words: np.ndarray, targets: np.ndarray, smoothing: float) -> Tensor:
         tensor = self.train.inputs.team.tensor
-        states, wanted = (
-            self.model(features, tensor(words))[tensor(targets != BLANK)],
-            tensor(targets[targets != BLANK]),
-        )
+        states = self.model(features, tensor(words))[tensor(targets != BLANK)]
+        wanted = tensor(targets[targets != BLANK])
         surprise = -self.model.logits(states).log_softmax(-1).gather(1, wanted[:, None]).float().sum()
         # Label smoothing mixes in the mean surprise of all words. That differs from the right word's by a gap in
         # logits, which is linear in the states and so needs no second pass over the vocabulary.
