@@ -16,7 +16,7 @@ from nar.training.corpus import Corpus, Ids
 from nar.training.ctc_loss import ctc_loss
 from nar.training.distil import Targets
 from nar.training.inputs import Inputs
-from nar.training.loop import Objective
+from nar.training.loop import Objective, split_evenly
 from nar.training.rates import draw_positions
 from nar.training.recipe import Recipe
 
@@ -60,6 +60,16 @@ class Align(Objective):
         self.items = len(self.train.inputs) if targets else len(self.pairs)
         if not self.items:
             raise DataError(f"no caption fits in {len(self.usual)} frames: raise ds_rate")
+
+    def batches(self, size: int, random: np.random.Generator, progress: float) -> list[np.ndarray]:
+        """Every picture once, until the last epochs, which draw pictures by their number of captions.
+
+        That is the mix that the teacher learned. Without it the student drifts to the style of the largest data set.
+        """
+        if not self.targets or progress < 0.75:
+            return super().batches(size, random, progress)
+        pictures = np.repeat(np.arange(self.items), [len(captions) for captions in self.train.captions])
+        return split_evenly(random.permutation(pictures)[: self.items], size)
 
     def loss(self, batch: np.ndarray, random: np.random.Generator, share: slice) -> Tensor:
         positions = draw_positions(self.config, random, self.recipe.vary_rate)

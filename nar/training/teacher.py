@@ -49,7 +49,7 @@ class NextWord(TeacherStage):
         self.pairs = self.train.pairs(self.config.max_words)
         self.items = len(self.pairs)
 
-    def batches(self, size: int, random: np.random.Generator) -> list[np.ndarray]:
+    def batches(self, size: int, random: np.random.Generator, progress: float) -> list[np.ndarray]:
         """Captions of about one length go together, so that little is spent on padding."""
         lengths = np.array([len(caption) for _, caption in self.pairs])
         batches = split_evenly(np.argsort(lengths + random.uniform(0, 2.5, self.items)), size)
