@@ -37,11 +37,11 @@ class Architecture:
 class Search:
     """Scores are natural logarithms, added to the decoder's log-probability."""
 
-    beam: int = within(4, 1, MAX_BEAM)
-    ngram_weight: float = within(0.4, 0, 10)  # One-pass only.
-    word_bonus: float = within(1.6, -10, 10)
-    repeat_penalty: float = within(3.0, 0, 50)  # For each word that repeats a phrase.
-    floor: float = within(0.02, 0, 1)  # One-pass only: less likely tokens are not tried.
+    beam: int = within(6, 1, MAX_BEAM)
+    ngram_weight: float = within(0.7, 0, 10)  # One-pass only.
+    word_bonus: float = within(2.2, -10, 10)
+    repeat_penalty: float = within(6.0, 0, 50)  # For each word that repeats a phrase.
+    floor: float = within(0.005, 0, 1)  # One-pass only: less likely tokens are not tried.
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def visit(browser, address):
             lambda url: not url.startswith(address), lambda route: (faults.append(route.request.url), route.abort())
         )
         page.goto(address)
-        expect(page.locator("#caption .answer")).to_contain_text("man")
+        expect(page.locator("#caption .answer")).to_contain_text("coffee")
         pages.append(page)
         return page
 

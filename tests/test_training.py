@@ -78,7 +78,7 @@ def test_evaluate_scores_both_decoders_and_a_sweep(trained, shapes, cli, tmp_pat
         "evaluate", data, "--weights", trained.out, "--ds-rate", 0.5, "--format", "json", "--out", tmp_path
     ).records()
     rows = report["results"]
-    assert [(row["beam"], row["queries"]) for row in rows] == [(4, 20), (1, 20), (3, None), (1, None), (4, 50)]
+    assert [(row["beam"], row["queries"]) for row in rows] == [(6, 20), (1, 20), (3, None), (1, None), (6, 50)]
     assert 70 < rows[0]["intervals"]["bleu_1"][0] <= rows[0]["bleu_1"] < 100
     assert len(json.loads((tmp_path / "coco-results.json").read_bytes())) == 24
     assert "&lt;script&gt;" in (tmp_path / "sheet.html").read_text(encoding="utf-8")

@@ -57,7 +57,9 @@ def evaluate_captioner(
     results: list[list[Caption]] = [[] for _ in settings]
     for example, encoding in encoded(model, examples, problems):
         kept.append(example)
-        for setting, captions in zip(settings, results, strict=True):
+        for i, (setting, captions) in enumerate(zip(settings, results, strict=True)):
+            if i == 0 or setting["decoder"] != settings[i - 1]["decoder"]:
+                model.caption(encoding, **setting)  # Warms the processor's cache, so that all rows are timed alike.
             captions.append(replace(model.caption(encoding, **setting), frames=()))
 
     scorer, rows = Scorer(kept), []

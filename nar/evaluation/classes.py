@@ -28,7 +28,7 @@ def evaluate_classifier(
     mapped = set(np.random.default_rng(0).permutation(len(examples))[:MAP_PICTURES].tolist())
     kept, answers, encoder_ms, embeddings = [], [], [], {}
     for i, (example, encoding) in enumerate(encoded(model, examples, problems)):
-        results = [model.classify(encoding, rate) for rate in rates]
+        results = [model.classify(encoding, rate) for rate in (rates[0], *rates)][1:]  # The first run warms up.
         kept.append(example)
         encoder_ms.append(encoding.encoder_ms)
         answers.append([(ids[r.label.casefold()], r.probability, r.timings.decoder_ms) for r in results])

@@ -48,4 +48,4 @@ def median(values: Iterable[float]) -> float:
 
 
 def machine(device: str) -> str:
-    return f"{platform.machine()}, {cores()} cores, {device}"
+    return f"{platform.machine()}, {cores()} core{'s' * (cores() > 1)}, {device}"

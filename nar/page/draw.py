@@ -63,7 +63,7 @@ def veil(attention: np.ndarray, side: int) -> str | None:
     if not side:
         return None
     pixels = np.zeros((side, side, 2), np.uint8)
-    pixels[..., 1] = 225 * (1 - (attention / attention.max()).reshape(side, side) ** 0.8)
+    pixels[..., 1] = 225 * (1 - (attention / attention.max()).reshape(side, side) ** 0.55)
     return data_url(Image.fromarray(pixels), side, "PNG")
 
 
@@ -81,7 +81,7 @@ ENVIRONMENT = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, t
 ENVIRONMENT.globals |= {function.__name__: function for function in (runs, telling_frame, cells, veil, compared)}
 ENVIRONMENT.globals |= {"NONE_OF_THESE": NONE_OF_THESE, "NO_BACKBONE": NO_BACKBONE}
 ENVIRONMENT.filters |= {
-    "ms": lambda value: f"{value:.{2 if value < 10 else 1}f} ms",
+    "ms": lambda value: f"{value:.{2 if value < 10 else 1}f}\N{NO-BREAK SPACE}ms",
     "percent": lambda value, digits=0: f"{value:.{digits}%}",
     "short": lambda value: f"{value:g}",
     "of": lambda count, one, many="": f"{count} {one if count == 1 else many or one + 's'}",

@@ -4,9 +4,9 @@ from pathlib import Path
 
 ASSETS = Path(__file__).parent / "assets"
 CREDITS = {
-    "photographer": "Lav Varshney, CC0",
-    "cat": "Stefan van der Walt, CC0",
     "coffee": "Rachel Michetti, CC0",
+    "cat": "Stefan van der Walt, CC0",
+    "photographer": "Lav Varshney, CC0",
     "flower": "flickr.com/photos/vultilion, CC BY 2.0",
     "astronaut": "NASA, public domain",
     "palace": "flickr.com/photos/danielbuechele, CC BY 2.0",

@@ -50,7 +50,9 @@ def train_captioner(run: Run, train_inputs: Inputs, validation_inputs: Inputs) -
     )
     train, validation = Corpus(train_inputs, vocabulary), Corpus(validation_inputs, vocabulary)
     config = _configure(run, train)
-    twin_config = replace(config, decoder=AUTOREGRESSIVE, search=Search(beam=3, ngram_weight=0.0, word_bonus=0.0))
+    twin_config = replace(
+        config, decoder=AUTOREGRESSIVE, search=Search(beam=3, ngram_weight=0.0, word_bonus=0.0, repeat_penalty=3.0)
+    )
 
     torch.manual_seed(recipe.seed)
     teacher, student = Autoregressive(twin_config), OnePass(config)
@@ -73,6 +75,7 @@ def train_captioner(run: Run, train_inputs: Inputs, validation_inputs: Inputs) -
                 lambda search: [
                     beam.result()[0] for beam in search_all(teacher, twin_config, validation_inputs, search)
                 ],
+                train,
                 validation,
             )
             twin_config = replace(twin_config, search=twin_search)
@@ -90,7 +93,8 @@ def train_captioner(run: Run, train_inputs: Inputs, validation_inputs: Inputs) -
     if recipe.tune_search:
         frames = all_frames(student, config, validation_inputs)
         config = replace(
-            config, search=tune(config.search, ONE_PASS_GRID, lambda s: captions_of(frames, ngram, s), validation)
+            config,
+            search=tune(config.search, ONE_PASS_GRID, lambda s: captions_of(frames, ngram, s), train, validation),
         )
     if run.team.leads:
         save_checkpoint(run.out, config, arrays_of(student) | counted)

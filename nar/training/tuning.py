@@ -3,28 +3,39 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from nar.config import Search
 from nar.training.corpus import Corpus
 
 ONE_PASS_GRID = {
-    "ngram_weight": (0.1, 0.2, 0.3, 0.4, 0.6),
-    "word_bonus": (0.0, 0.4, 0.8, 1.2, 1.6, 2.2),
+    "ngram_weight": (0.2, 0.4, 0.7, 1.0),
+    "word_bonus": (0.4, 1.0, 1.6, 2.2, 2.8),
     "repeat_penalty": (0.0, 1.0, 3.0, 6.0),
 }
 AUTOREGRESSIVE_GRID = {"word_bonus": (0.0, 0.4, 0.8, 1.2), "repeat_penalty": (0.0, 1.0, 3.0)}
 
 
 def tune(
-    search: Search, grid: dict[str, Any], captions: Callable[[Search], Sequence[Sequence[int]]], validation: Corpus
+    search: Search,
+    grid: dict[str, Any],
+    captions: Callable[[Search], Sequence[Sequence[int]]],
+    train: Corpus,
+    validation: Corpus,
 ) -> Search:
-    """One setting at a time, until none helps. Each percent of faulty captions costs a point of CIDEr-D."""
+    """One setting at a time, until none helps.
+
+    CIDEr-D hardly notices a dropped word, as in "holding a in its mouth". So a point is taken off for each percent
+    of captions that are faulty, and for each percent with a pair of words that no training caption has.
+    """
+    known = {pair for picture in train.captions for caption in picture for pair in pairwise(caption)}
 
     @cache
     def merit(candidate: Search) -> float:
-        scores = validation.score(captions(candidate))
-        return scores["cider"] - scores["faulty"]
+        found = captions(candidate)
+        scores, odd = validation.score(found), sum(not known.issuperset(pairwise(caption)) for caption in found)
+        return scores["cider"] - scores["faulty"] - 100 * odd / len(found)
 
     while True:
         before = search
