@@ -1,9 +1,8 @@
 """Choosing a search's settings on the validation split, the same way for both decoders."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 from nar.config import Search
@@ -27,14 +26,14 @@ def tune(
     """One setting at a time, until none helps.
 
     CIDEr-D hardly notices a dropped word, as in "holding a in its mouth". So a point is taken off for each percent
-    of captions that are faulty, and for each percent with a pair of words that no training caption has.
+    of captions that are faulty, and for each percent with three words in a row that no training caption has.
     """
-    known = {pair for picture in train.captions for caption in picture for pair in pairwise(caption)}
+    known = {triple for picture in train.captions for caption in picture for triple in _triples(caption)}
 
     @cache
     def merit(candidate: Search) -> float:
         found = captions(candidate)
-        scores, odd = validation.score(found), sum(not known.issuperset(pairwise(caption)) for caption in found)
+        scores, odd = validation.score(found), sum(not known.issuperset(_triples(caption)) for caption in found)
         return scores["cider"] - scores["faulty"] - 100 * odd / len(found)
 
     while True:
@@ -43,3 +42,7 @@ def tune(
             search = max([search, *(replace(search, **{name: value}) for value in values)], key=merit)
         if search == before:
             return search
+
+
+def _triples(words: Sequence[int]) -> Iterator[tuple[int, ...]]:
+    return zip(words, words[1:], words[2:], strict=False)
