@@ -19,7 +19,6 @@ SUBJECTS = {
     "cat": {"cat"},
     "coffee": {"coffee", "cup"},
     "flower": {"flower"},
-    "horse": {"horse"},
     "photographer": {"man"},
 }
 

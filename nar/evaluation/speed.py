@@ -28,10 +28,15 @@ def benchmark(paths: Sequence[str], weights: Weights | None, device: str, float3
     contenders: dict[str, Contender] = {}
     for name in [weights] if weights else SHIPPED:
         contenders |= _contenders(name, device)
-    if float32:
+    rows = _time(contenders, paths)
+    rate = folder_rate(next(iter(contenders.values()))[0], paths)
+    if float32:  # Last and alone: PyTorch's threads spin on after a call, which would slow the next model.
         name, contender = next(iter(_contenders(weights or SHIPPED[0], FLOAT_CPU).items()))
-        contenders[f"{name}, float32 PyTorch"] = contender
+        rows += _time({f"{name}, float32 PyTorch": contender}, paths)
+    return {"machine": machine(device), "results": rows, "folder_pictures_per_second": round(rate, 1)}
 
+
+def _time(contenders: dict[str, Contender], paths: Sequence[str]) -> list[dict[str, Any]]:
     times: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in contenders}
     for _, run in contenders.values():
         run(paths[0])
@@ -43,15 +48,9 @@ def benchmark(paths: Sequence[str], weights: Weights | None, device: str, float3
             figures["warm_decoder_ms"] = median(run(encoding).timings.decoder_ms for _ in range(3))
             for stage, value in figures.items():
                 times[name][stage].append(value)
-    rows = [
+    return [
         {"model": name, **{stage: median(values) for stage, values in stages.items()}} for name, stages in times.items()
     ]
-    model = next(iter(contenders.values()))[0]
-    return {
-        "machine": machine(device),
-        "results": rows,
-        "folder_pictures_per_second": round(folder_rate(model, paths), 1),
-    }
 
 
 def folder_rate(model: Any, paths: Sequence[Any], count: int = FOLDER) -> float:
