@@ -82,24 +82,27 @@ def see(models: Models, path: str) -> tuple[Seen, Image.Image]:
     return Seen(encodings, Image.fromarray(squeeze(picture, size))), picture
 
 
-def typical(run: Callable[[], R]) -> R:
-    run()
-    return sorted((run() for _ in range(RUNS)), key=lambda result: result.timings.decoder_ms)[RUNS // 2]
+def typical(*runs: Callable[[], R]) -> list[R]:
+    """The runs take turns, so that a busy moment costs them alike. The first round only warms up."""
+    results = zip(*[[run() for run in runs] for _ in range(1 + RUNS)][1:], strict=True)
+    return [sorted(own, key=lambda result: result.timings.decoder_ms)[RUNS // 2] for own in results]
 
 
-def one_pass(model: Captioner, seen: Seen, ds_rate: float, search: bool) -> Caption:
-    return typical(partial(model.caption, seen.by(model), ds_rate, beam=None if search else 1))
+def one_pass(model: Captioner, seen: Seen, ds_rate: float, search: bool) -> Callable[[], Caption]:
+    return partial(model.caption, seen.by(model), ds_rate, beam=None if search else 1)
 
 
 def race(model: Captioner, seen: Seen, ds_rate: float, search: bool, twin_beam: int) -> CaptionRun:
-    caption = one_pass(model, seen, ds_rate, search)
-    twin = (
-        typical(partial(model.caption, seen.by(model), decoder=AUTOREGRESSIVE, beam=twin_beam))
-        if model.has_twin
-        else None
-    )
-    return CaptionRun(ds_rate, caption, model.attention(seen.by(model), ds_rate), twin, twin_beam)
+    attention, runs = model.attention(seen.by(model), ds_rate), [one_pass(model, seen, ds_rate, search)]
+    if model.has_twin:
+        runs.append(partial(model.caption, seen.by(model), decoder=AUTOREGRESSIVE, beam=twin_beam))
+    caption, *twin = typical(*runs)
+    return CaptionRun(ds_rate, caption, attention, twin[0] if twin else None, twin_beam)
+
+
+def compare(model: Captioner, seen: Seen, rates: Sequence[float], search: bool) -> dict[float, Caption]:
+    return dict(zip(rates, typical(*(one_pass(model, seen, rate, search) for rate in rates)), strict=True))
 
 
 def classify(model: Classifier, seen: Seen, ds_rate: float) -> Classification:
-    return typical(partial(model.classify, seen.by(model), ds_rate))
+    return typical(partial(model.classify, seen.by(model), ds_rate))[0]

@@ -43,7 +43,7 @@ class CaptionTab:
     def all(self, seen: Seen | None, ds_rate: float, search: bool, beam: int) -> tuple[str, str]:
         if not seen:
             return _no_picture(), ""
-        captions = {rate: measure.one_pass(self.model, seen, rate, search) for rate in CAPTION_RATES}
+        captions = measure.compare(self.model, seen, CAPTION_RATES, search)
         return self.main(seen, ds_rate, search, beam), draw("caption.rates", captions, self.model.config)
 
 
