@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nar.checkpoint import Checkpoint, Weights, load_checkpoint
+from nar.checkpoint import Checkpoint, Weights, load_checkpoint, shipped_weights
 from nar.config import AUTOREGRESSIVE, MAX_BEAM, ONE_PASS, Search
 from nar.decoding.autoregressive import search_words
 from nar.decoding.ctc import collapse, decode_frames
@@ -38,7 +38,7 @@ class Captioner(Model):
     @classmethod
     def load(cls, weights: Weights | None = None, device: str = "cpu") -> "Captioner":
         """`weights` is a folder, a Hub id or a shipped model's name. `device` is "cpu", "cuda" or "mps"."""
-        return cls(load_checkpoint(weights or "captioner", "caption"), device)
+        return cls(load_checkpoint(weights or shipped_weights("captioner"), "caption"), device)
 
     def caption(
         self,

@@ -33,12 +33,17 @@ class Checkpoint:
     key: str  # Changes with the tensors and the architecture; it names the cached graphs.
 
 
+def shipped_weights(name: str) -> Path:
+    """For defaults, which a folder of the same name in the working directory must not replace."""
+    return shipped("weights") / name
+
+
 def find_weights(weights: Weights) -> Path:
     """The folder for a path, the name of a shipped model, or a Hub id such as `user/model`."""
     path, name = Path(weights).expanduser(), str(weights)
     names = sorted(config.parent.name for config in shipped("weights").glob(f"*/{CONFIG}"))
     if isinstance(weights, str) and name in names and not (path / CONFIG).exists():
-        return shipped("weights") / name
+        return shipped_weights(name)
     if path.exists():
         return path.parent if path.name in (CONFIG, TENSORS) else path
     # A mistyped local path is not sent to the Hub.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nar.checkpoint import Checkpoint, Weights, load_checkpoint
+from nar.checkpoint import Checkpoint, Weights, load_checkpoint, shipped_weights
 from nar.config import NO_BACKBONE
 from nar.model import Model, milliseconds_since, stacked
 from nar.pictures import Source
@@ -29,7 +29,7 @@ class Classifier(Model):
     @classmethod
     def load(cls, weights: Weights | None = None, device: str = "cpu") -> "Classifier":
         """`weights` is a folder, a Hub id or a shipped model's name. `device` is "cpu", "cuda" or "mps"."""
-        return cls(load_checkpoint(weights or "classifier", "classify"), device)
+        return cls(load_checkpoint(weights or shipped_weights("classifier"), "classify"), device)
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -47,6 +47,12 @@ def test_a_bad_checkpoint_gets_a_message_that_says_why(folder, cat, damage, mess
         nar.Classifier.load(folder).classify(cat)
 
 
+def test_a_folder_in_the_working_directory_does_not_replace_the_default(folder, monkeypatch):
+    monkeypatch.chdir(folder.rename(folder.with_name("classifier")).parent)
+    assert nar.Classifier.load().folder == ROOT / "weights" / "classifier"
+    assert nar.Classifier.load("classifier").config.backbone == "none"
+
+
 def test_a_mistyped_name_lists_the_shipped_models():
     with pytest.raises(nar.WeightsError, match="captioner, classifier, vit"):
         nar.Classifier.load("vti")

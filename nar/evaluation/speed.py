@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle, islice
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
 from nar.captioner import Captioner
-from nar.checkpoint import Weights, find_weights, read_config
+from nar.checkpoint import Weights, find_weights, read_config, shipped_weights
 from nar.classifier import Classifier
 from nar.config import AUTOREGRESSIVE, ONE_PASS
 from nar.evaluation.common import machine, median
@@ -26,12 +27,13 @@ Contender = tuple[Model, Callable[[Any], Any]]
 def benchmark(paths: Sequence[str], weights: Weights | None, device: str, float32: bool) -> dict[str, Any]:
     """The models take turns on each picture, so a busy moment costs them all alike."""
     contenders: dict[str, Contender] = {}
-    for name in [weights] if weights else SHIPPED:
-        contenders |= _contenders(name, device)
+    folders = [find_weights(weights)] if weights else list(map(shipped_weights, SHIPPED))
+    for folder in folders:
+        contenders |= _contenders(folder, device)
     rows = _time(contenders, paths)
     rate = folder_rate(next(iter(contenders.values()))[0], paths)
     if float32:  # Last and alone: PyTorch's threads spin on after a call, which would slow the next model.
-        name, contender = next(iter(_contenders(weights or SHIPPED[0], FLOAT_CPU).items()))
+        name, contender = next(iter(_contenders(folders[0], FLOAT_CPU).items()))
         rows += _time({f"{name}, float32 PyTorch": contender}, paths)
     return {"machine": machine(device), "results": rows, "folder_pictures_per_second": round(rate, 1)}
 
@@ -70,10 +72,10 @@ def summary(report: dict[str, Any]) -> str:
     )
 
 
-def _contenders(weights: Weights, device: str) -> dict[str, Contender]:
-    if read_config(find_weights(weights)).task == "classify":
+def _contenders(weights: Path, device: str) -> dict[str, Contender]:
+    if read_config(weights).task == "classify":
         classifier = Classifier.load(weights, device)
-        return {str(weights): (classifier, classifier.classify)}
+        return {weights.name: (classifier, classifier.classify)}
     model = Captioner.load(weights, device)
     variants: dict[str, dict[str, Any]] = {}
     if model.config.decoder == ONE_PASS:

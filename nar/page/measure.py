@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from nar.captioner import Captioner
-from nar.checkpoint import Weights, find_weights, read_config
+from nar.checkpoint import Weights, find_weights, read_config, shipped_weights
 from nar.classifier import Classifier
 from nar.config import AUTOREGRESSIVE, ONE_PASS
 from nar.decoding.vocabulary import END, SPECIAL, split_words
@@ -38,7 +38,8 @@ class Models:
         captioner = Captioner.load(own.get("caption"))
         if captioner.config.decoder != ONE_PASS:
             raise OptionError(f"{captioner.folder} holds only an autoregressive model: give the folder above it")
-        names: dict[str, Weights] = {**({OWN: own["classify"]} if "classify" in own else {}), **CLASSIFIERS}
+        names = {OWN: own["classify"]} if "classify" in own else {}
+        names |= {title: shipped_weights(name) for title, name in CLASSIFIERS.items()}
         return cls(captioner, {title: Classifier.load(name) for title, name in names.items()})
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from nar.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from nar.checkpoint import Checkpoint, load_checkpoint, save_checkpoint, shipped_weights
 from nar.config import AUTOREGRESSIVE, ONE_PASS, Config, Search
 from nar.data.problems import describe
 from nar.decoding.ctc import frames_needed
@@ -34,7 +34,7 @@ FEW_CAPTIONS = 5000  # With fewer, every word counts, and so does every n-gram.
 
 def starting_point(weights: str) -> tuple[Checkpoint, Checkpoint]:
     """The one-pass model and its twin."""
-    one_pass = load_checkpoint(weights, "caption")
+    one_pass = load_checkpoint(shipped_weights(weights) if weights == "captioner" else weights, "caption")
     if not (one_pass.folder / AUTOREGRESSIVE).is_dir():
         raise WeightsError(f"{weights} cannot be fine-tuned: it has no autoregressive twin")
     return one_pass, load_checkpoint(one_pass.folder / AUTOREGRESSIVE, "caption")
