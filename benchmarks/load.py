@@ -18,14 +18,14 @@ import psutil
 from gradio_client import Client, handle_file
 
 from nar import Captioner
-from nar.page.app import SWEEP_SECONDS
 from nar.page.examples import EXAMPLES
+from nar.page.uploads import SWEEP_SECONDS
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from browser import running_app
 
 CLIENTS, KEEP_SECONDS = 20, 20
-SERVER = f"import nar.page.app as app; app.KEEP_SECONDS = {KEEP_SECONDS}; app.serve()"
+SERVER = f"from nar.page import app, uploads; uploads.KEEP_SECONDS = {KEEP_SECONDS}; app.serve()"
 
 
 def visitor(address: str, file: Path, expected: dict[Path, str], until: float) -> Counter[str]:

@@ -7,6 +7,7 @@ import sys
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
@@ -18,7 +19,7 @@ from PIL import Image
 from playwright.sync_api import Error, expect
 
 from nar.decoding.vocabulary import split_words
-from nar.page import measure
+from nar.page import measure, uploads
 from nar.page.draw import draw
 from nar.page.examples import ASSETS
 
@@ -215,6 +216,18 @@ def test_the_api_answers_plain_json_and_hides_the_rest(address, captioner, cat, 
 def test_the_server_hands_out_no_other_file(address, path):
     with pytest.raises(HTTPError, match="403"):
         urlopen(f"{address}/gradio_api/file={path.as_posix()}")
+
+
+def test_old_uploads_are_deleted_and_the_examples_stay(tmp_path, monkeypatch):
+    upload, example = tmp_path / "1" / "mine.jpg", tmp_path / "example.jpg"
+    upload.parent.mkdir(), upload.touch(), example.touch()
+    names = {str(upload), str(example)}
+    page = SimpleNamespace(blocks={0: SimpleNamespace(keep_in_cache={str(example)})}, temp_file_sets=[names])
+    uploads.sweep(page)
+    assert upload.exists()
+    monkeypatch.setattr(uploads, "KEEP_SECONDS", -1)
+    uploads.sweep(page)
+    assert list(tmp_path.iterdir()) == [example] and names == {str(example)}
 
 
 def test_words_and_names_stay_text(captioner, classifier, cat):

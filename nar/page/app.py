@@ -16,18 +16,19 @@ from nar.page.events import INTERNAL, TURNS, drawing
 from nar.page.examples import ASSETS, CREDITS, EXAMPLES
 from nar.page.measure import Models, see
 from nar.page.tabs import CaptionTab, ClassifyTab, how_tab
+from nar.page.uploads import keep_sweeping
 from nar.pictures import MAX_BYTES, data_url
 
 QUEUE = 64
 VISITORS = 300  # Each holds 0.4 MB of features. The longest idle is forgotten first.
-SWEEP_SECONDS, KEEP_SECONDS = 30, 600  # Uploads and downloads are deleted when this old.
+DAY = 86_400  # With any `delete_cache`, Gradio deletes its files at shutdown. Until then, `uploads` does.
 
 
 def build_page(models: Models) -> gr.Blocks:
     with gr.Blocks(
         title="nar: a caption in one pass",
         analytics_enabled=False,
-        delete_cache=(SWEEP_SECONDS, KEEP_SECONDS),
+        delete_cache=(DAY, DAY),
         fill_width=True,
     ) as page:
         seen = gr.State(None)
@@ -96,7 +97,9 @@ def serve(
     weights: Sequence[Weights] = (), host: str | None = None, port: int | None = None, share: bool | None = None
 ) -> None:
     """What is not given comes from Gradio's environment variables, and by default is localhost only."""
-    build_page(Models.load(weights)).launch(server_name=host, server_port=port, share=share, **launch_settings())
+    page = build_page(Models.load(weights))
+    keep_sweeping(page)
+    page.launch(server_name=host, server_port=port, share=share, **launch_settings())
 
 
 def _picker() -> gr.Image:
