@@ -8,7 +8,7 @@ from typing import Any
 import gradio as gr
 
 from nar.errors import PictureError
-from nar.page.events import TURNS, with_clear_errors
+from nar.page.events import TURNS, give_paths, with_clear_errors
 from nar.page.measure import Models
 
 
@@ -28,6 +28,7 @@ def add_api(models: Models) -> None:
 
     with gr.Column(visible=False):
         image, rate, answer = gr.File(label="image"), gr.Number(None, label="ds_rate"), gr.JSON()
+        give_paths(image)
         options = [gr.Textbox(None, label="decoder"), gr.Number(None, label="beam", precision=0)]
         for handler, inputs in ((caption, [image, rate, *options]), (classify, [image, rate])):
             gr.Button().click(with_clear_errors(handler), inputs, answer, api_name=handler.__name__, **TURNS)

@@ -12,7 +12,7 @@ from nar.errors import PictureError
 from nar.page.api import add_api
 from nar.page.batch import CaptionFiles, batch_tab, caption_files
 from nar.page.draw import draw
-from nar.page.events import INTERNAL, TURNS, drawing
+from nar.page.events import INTERNAL, TURNS, drawing, give_paths
 from nar.page.examples import ASSETS, CREDITS, EXAMPLES
 from nar.page.measure import Models, see
 from nar.page.tabs import CaptionTab, ClassifyTab, how_tab
@@ -113,8 +113,7 @@ def _picker() -> gr.Image:
         buttons=[],
         elem_id="picture",
     )
-    # Gradio would open the file itself, and fail on a bad one with no message. The one loader gets it untouched.
-    picture.preprocess = lambda payload: payload.path if payload else None  # type: ignore[method-assign]
+    give_paths(picture)
     gr.Examples([str(path) for path in EXAMPLES], picture, cache_examples=False, api_visibility="private")
     drawing(draw("header.credits", CREDITS))
     return picture

@@ -15,7 +15,7 @@ from nar.errors import OptionError, PictureError
 from nar.output.formats import Record, csv_header, csv_line, record_of
 from nar.output.sinks import sidecar_name, stem_claims
 from nar.page.draw import draw
-from nar.page.events import INTERNAL, TURNS, drawing, with_clear_errors
+from nar.page.events import INTERNAL, TURNS, drawing, give_paths, with_clear_errors
 from nar.parallel import cores, ordered_map
 from nar.pictures import data_url, load_picture
 
@@ -30,6 +30,7 @@ def caption_files(model: Captioner, paths: list[str]) -> list[Record]:
 
 def batch_tab(caption: CaptionFiles) -> None:
     files = gr.File(file_count="multiple", label=f"Up to {MAX_FILES} pictures", height=150, elem_id="batch-files")
+    give_paths(files)
     with gr.Row():
         table, archive = (
             gr.DownloadButton(label, interactive=False) for label in ("Download CSV", "Download a zip of .txt files")

@@ -32,6 +32,21 @@ def rate_slider(default: float, name: str) -> gr.Slider:
     )
 
 
+def give_paths(component: Any) -> None:
+    """Hand uploads to the handler as paths, untouched.
+
+    Gradio would open a picture itself, and fail on a bad one with no message; for each file it would leave an
+    empty one that is never deleted.
+    """
+
+    def paths(payload: Any) -> Any:
+        if payload is None:
+            return None
+        return payload.path if hasattr(payload, "path") else [file.path for file in payload]
+
+    component.preprocess = paths
+
+
 def with_clear_errors(handler: Callable[..., Any]) -> Callable[..., Any]:
     """Gradio hides the text of every error but its own."""
 
