@@ -5,6 +5,8 @@ from pathlib import Path
 
 from nar.errors import WeightsError, first_line
 
+PATCH = 16  # The side of the square of pixels that makes one of SigLIP's tokens.
+
 
 @dataclass(frozen=True)
 class BackboneSpec:

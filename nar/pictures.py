@@ -13,6 +13,7 @@ import numpy as np
 import pi_heif
 from PIL import Image, ImageCms, ImageOps
 
+from nar.backbones import PATCH
 from nar.errors import PictureError, first_line
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
@@ -23,6 +24,7 @@ FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "TIFF", "BMP")
 SUFFIXES = frozenset(".jpg .jpeg .jpe .jfif .png .apng .webp .avif .heic .heif .hif .gif .tif .tiff .bmp".split())
 LARGE = 2_000_000  # Pictures with more pixels are reduced while they load...
 REDUCED = 320  # ...to sides no shorter than this, twice what the backbone sees.
+MAX_ZOOM = 2.5
 
 pi_heif.register_heif_opener()
 # Pillow's own limit, which holds for the whole process, would refuse a 200-megapixel phone photo.
@@ -60,8 +62,15 @@ def load_picture(source: Source) -> Image.Image:
 
 
 def squeeze(picture: Image.Image, size: int) -> np.ndarray:
-    """The whole picture as a square: (size, size, 3) uint8."""
-    return np.asarray(picture.resize((size, size), Image.Resampling.BICUBIC))
+    """The whole picture as a square: (size, size, 3) uint8.
+
+    The backbone knows a thumbnail better small than blurred, so a side grows only so far, and the rest is grey.
+    """
+    width, height = (min(size, round(MAX_ZOOM * side)) for side in picture.size)
+    square = Image.new("RGB", (size, size), "gray")
+    corner = ((size - width) // 2 // PATCH * PATCH, (size - height) // 2 // PATCH * PATCH)
+    square.paste(picture.resize((width, height), Image.Resampling.BICUBIC), corner)
+    return np.asarray(square)
 
 
 def data_url(picture: Image.Image, longest_side: int, form: str = "JPEG") -> str:

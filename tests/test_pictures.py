@@ -72,7 +72,15 @@ def test_arrays_of_any_usual_range(convert):
 def test_extreme_sizes(size):
     for form in ("PNG", "JPEG"):
         pixels = squeeze(load_picture(saved(Image.new("L", size, 100), form)), 160)
-        assert pixels.shape == (160, 160, 3) and (pixels == 100).all()
+        width, height = (min(160, round(2.5 * side)) for side in load_picture(saved(Image.new("L", size), form)).size)
+        assert pixels.shape == (160, 160, 3) and (pixels == 100).sum() == 3 * width * height
+
+
+def test_a_thumbnail_is_not_blown_up_and_starts_on_a_patch():
+    expected = np.full((160, 160, 3), 128)
+    expected[32:112, 32:112] = 0
+    assert np.array_equal(squeeze(Image.new("RGB", (32, 32)), 160), expected)
+    assert not squeeze(Image.new("RGB", (64, 64)), 160).any() and not squeeze(Image.new("RGB", (32, 32)), 32).any()
 
 
 def png_claiming(width, height):

@@ -4,9 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from nar.backbones import PATCH
 from nar.models.attention import Attend
 
-WIDTH, HEADS, LAYERS, HIDDEN, PATCH = 768, 12, 12, 3072, 16
+WIDTH, HEADS, LAYERS, HIDDEN = 768, 12, 12, 3072
 
 
 class Mlp(nn.Module):

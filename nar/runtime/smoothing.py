@@ -10,7 +10,8 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from nar.models.siglip import PATCH, WIDTH, Layer, Siglip
+from nar.backbones import PATCH
+from nar.models.siglip import WIDTH, Layer, Siglip
 
 STRENGTH = 0.6  # The share of the unevenness that moves from the inputs into the weights.
 

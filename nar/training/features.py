@@ -22,7 +22,7 @@ from nar.parallel import cores, ordered_map
 from nar.pictures import load_picture, squeeze
 from nar.runtime.backbone import Backbone
 
-FEATURE_VERSION = 1  # Raise it when a change to the loader or the backbone changes the features.
+FEATURE_VERSION = 2  # Raise it when a change to the loader or the backbone changes the features.
 KEY_BYTES = 32
 CHUNK = 64
 
