@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from nar.calibration import probabilities
 from nar.checkpoint import Checkpoint, Weights, load_checkpoint, shipped_weights
 from nar.config import NO_BACKBONE
 from nar.model import Model, milliseconds_since, stacked
@@ -59,11 +60,11 @@ class Classifier(Model):
         graph = self.network.graph("classify")
         start = time.perf_counter()
         logits, embeddings = graph({"features": stacked(encodings), "positions": positions})
-        odds = np.exp((logits - logits.max(1, keepdims=True)).astype(np.float64) / self.config.temperature)
+        rows = probabilities(logits, self.config.temperature, self.config.probability_floor)
         elapsed = milliseconds_since(start) / len(encodings)
         patches = tuple(positions.tolist()) if self.config.model.layers else ()
         results = []
-        for encoding, row, embedding in zip(encodings, odds / odds.sum(1, keepdims=True), embeddings, strict=True):
+        for encoding, row, embedding in zip(encodings, rows, embeddings, strict=True):
             ranked = {self.classes[i]: float(row[i]) for i in np.argsort(-row, kind="stable")}
             results.append(Classification(next(iter(ranked)), ranked, encoding.timings(elapsed), patches, embedding))
         return results

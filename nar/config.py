@@ -38,8 +38,8 @@ class Search:
     """Scores are natural logarithms, added to the decoder's log-probability."""
 
     beam: int = within(6, 1, MAX_BEAM)
-    ngram_weight: float = within(0.7, 0, 10)  # One-pass only.
-    word_bonus: float = within(2.2, -10, 10)
+    ngram_weight: float = within(0.55, 0, 10)  # One-pass only.
+    word_bonus: float = within(0.3, -10, 10)
     repeat_penalty: float = within(6.0, 0, 50)  # For each word that repeats a phrase.
     floor: float = within(0.005, 0, 1)  # One-pass only: less likely tokens are not tried.
 
@@ -54,7 +54,8 @@ class Config:
     ds_rate: float = within(0.2, 1e-6, 1)  # The default.
     search: Search = Search()
     max_words: int = within(24, 1, 512)  # Where the autoregressive decoder must stop.
-    temperature: float = within(1.0, 1e-3, 1e3)  # Divides a classifier's logits, to calibrate them.
+    temperature: float = within(1.0, 1e-3, 1e3)  # These two calibrate a classifier.
+    probability_floor: float = within(0.0, 0, 1)
     outputs: tuple[str, ...] = ()  # The vocabulary or the classes, by id.
 
     @property

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from nar.calibration import calibrate
 from nar.checkpoint import save_checkpoint
 from nar.config import Config
 from nar.errors import DataError
@@ -90,17 +91,8 @@ def train_classifier(run: Run, train: Inputs, validation: Inputs) -> None:
         share_batch_norms(model)
     objective = Classify(model, config, recipe, train, validation)
     fit(run, "classifier", objective)
-    temperature = best_temperature(objective.validation_logits(), objective.validation_labels)
-    if run.team.leads:
-        save_checkpoint(run.out, replace(config, temperature=temperature), arrays_of(model))
-
-
-def best_temperature(logits: Tensor, labels: Tensor) -> float:
-    """Temperature scaling (Guo et al., 2017).
-
-    Labels are smoothed by one picture's worth, so a small split with no mistake does not teach certainty.
-    """
-    candidates = np.geomspace(0.1, 10, 201).round(3).tolist()
-    return min(
-        candidates, key=lambda t: F.cross_entropy(logits / t, labels, label_smoothing=1 / (len(labels) + 1)).item()
+    temperature, floor = calibrate(
+        objective.validation_logits().cpu().numpy(), objective.validation_labels.cpu().numpy()
     )
+    if run.team.leads:
+        save_checkpoint(run.out, replace(config, temperature=temperature, probability_floor=floor), arrays_of(model))
