@@ -7,6 +7,7 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +24,22 @@ from nar.runtime.eager import has_bfloat16
 from nar.tabulate import table
 
 BATCHES = (1, 4, 12)
+TURN, SINGLES = 60, 4  # In a turn, a model captions this many pictures as a folder, and a few of them one by one.
+
+
+@dataclass
+class Contender:
+    name: str
+    one: Callable[[str], object]
+    many: Callable[[Sequence[str]], list[str]]
+    texts: list[str] = field(default_factory=list)
+    folder_seconds: float = 0.0
+    single_ms: list[float] = field(default_factory=list)
+
+    def take_turn(self, paths: Sequence[str]) -> None:
+        self.folder_seconds += seconds(lambda: self.texts.extend(self.many(paths)))
+        self.one(paths[-1])
+        self.single_ms += [1000 * seconds(partial(self.one, path)) for path in paths[:SINGLES]]
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -45,6 +62,24 @@ def fastest_peer(paths: Sequence[str]) -> tuple[Labeller, int]:
     return peer, min(BATCHES, key=lambda batch: seconds(partial(peer_captions, peer, paths[: max(BATCHES)], batch)))
 
 
+def race(ours: Captioner, peer: Labeller, batch: int, paths: Sequence[str]) -> list[Contender]:
+    """The models take turns, so that a busy minute costs them both."""
+    contenders = [
+        Contender("nar", ours.caption, lambda paths: [o.result.text for o in ours.caption_many(paths) if o.result]),
+        Contender(
+            f"SmolVLM, {peer.model.dtype}, batch {batch}",
+            lambda path: peer_captions(peer, [path], 1),
+            partial(peer_captions, peer, batch=batch),
+        ),
+    ]
+    for contender in contenders:
+        contender.many(paths[:2])
+    for start in range(0, len(paths), TURN):
+        for contender in contenders:
+            contender.take_turn(paths[start : start + TURN])
+    return contenders
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="+")
@@ -57,24 +92,16 @@ def main() -> None:
             paths = [f"{folder}/{i}.png" for i in range(len(examples))]
             for example, path in zip(examples, paths, strict=True):
                 load_picture(example.source()).save(path)
-            peer, batch = chosen = chosen or fastest_peer(paths)
-            contenders: dict[str, tuple[Callable[[str], object], Callable[[Sequence[str]], list[str]]]] = {
-                "nar": (ours.caption, lambda paths: [o.result.text for o in ours.caption_many(paths) if o.result]),
-                f"SmolVLM, {peer.model.dtype}, batch {batch}": (
-                    lambda path, peer=peer: peer_captions(peer, [path], 1),  # type: ignore[misc]
-                    partial(peer_captions, peer, batch=batch),
-                ),
-            }
-            for name, (one, many) in contenders.items():
-                many(paths[:2]), one(paths[0])
-                single = median(1000 * seconds(partial(one, path)) for path in paths[:15])
-                start, texts = time.perf_counter(), many(paths)
-                rate = round(len(paths) / (time.perf_counter() - start), 2)
-                scores = Scorer(examples).scores(texts)
-                quality = {key: scores[key] for key in ("cider", "bleu_4", "words")}
-                rows.append(
-                    {"data": data.stem, "model": name, "one picture, ms": single, "pictures/s": rate, **quality}
-                )
+            chosen = chosen or fastest_peer(paths)
+            for contender in race(ours, *chosen, paths):
+                scores = Scorer(examples).scores(contender.texts)
+                rows.append({
+                    "data": data.stem,
+                    "model": contender.name,
+                    "one picture, ms": median(contender.single_ms),
+                    "pictures/s": round(len(paths) / contender.folder_seconds, 2),
+                    **{key: scores[key] for key in ("cider", "bleu_4", "words")},
+                })  # fmt: skip
     print(table(rows), machine("cpu"), sep="\n\n")
 
 
