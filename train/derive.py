@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from photos import UNSEEN_SOURCES, capped, labelled
+from photos import UNSEEN_SOURCES, labelled
 from wide import filtered, wide_pictures
 
 from nar.classifier import NONE_OF_THESE
@@ -15,8 +15,6 @@ from nar.data.examples import Example
 from nar.data.problems import Problems
 from nar.data.read import read_examples
 from nar.files import atomic
-
-CIFAR_PER_CLASS = 2000
 
 
 def write(path: Path, examples: Sequence[Example]) -> None:
@@ -42,10 +40,15 @@ def derive_for_classifier(data: Path, out: Path) -> None:
 
     train, held = wide_pictures(data)
     seen = [example for example in train if not example.name.startswith(UNSEEN_SOURCES)]
-    photos = labelled(read("coco-train*.parquet"), 1500, 2000) + labelled(seen, 500, 2000)
-    write(out / "classes-train.parquet", photos + capped(read("cifar10-train.parquet", "classify"), CIFAR_PER_CLASS))
+    coco, flickr = read("coco-train*.parquet"), read("flickr8k-train.parquet")
+    # One caption often fails to name what is there, so "none of these" is taken from pictures with five.
+    photos = labelled([e for e in coco if len(e.captions) < 5], 2000, 0)
+    photos += labelled([e for e in coco if len(e.captions) >= 5], 2000, 700)
+    photos += labelled(flickr, 500, 300) + labelled(seen, 500, 2000)
+    write(out / "classes-train.parquet", photos + read("cifar10-train.parquet", "classify"))
     for split in ("validation", "test"):
         write(out / f"photos-{split}.parquet", labelled(read(f"coco-{split}.parquet"), 1000, 0))
+        write(out / f"others-{split}.parquet", labelled(read(f"coco-{split}.parquet"), 0, 1000))
     unseen = [example for example in train + held if example.name.startswith(UNSEEN_SOURCES)]
     write(out / "unseen-test.parquet", [replace(example, label=NONE_OF_THESE, captions=()) for example in unseen])
 
