@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nar.config import Search
-from nar.decoding.ctc import beam_search, collapse, decode_frames, frames_needed
+from nar.decoding.ctc import RARITY, beam_search, collapse, decode_frames, frames_needed, ranked_captions
 from nar.decoding.ngram import NgramModel, count_ngrams
 from nar.decoding.repeats import repeats_phrase
 from nar.decoding.vocabulary import BLANK, END, sentence, split_words
@@ -57,6 +57,7 @@ def language_score(words, model, search):
         logp, context = model.score(context, word)
         total += search.ngram_weight * logp
         if word != END:
+            total -= search.ngram_weight * RARITY * model.score(0, word)[0]
             total += search.word_bonus - search.repeat_penalty * repeats_phrase(words[:i], word)
     return total
 
@@ -73,7 +74,12 @@ def test_a_wide_search_finds_what_brute_force_finds(frames, seed):
     expected = max(totals, key=lambda words: math.log(totals[words]) + language_score(words, model, search))
 
     order = np.argsort(-table)
-    path = beam_search(np.array(tokens)[order].tolist(), (-np.sort(-table)).tolist(), model, search, prune=0)
+    top = np.array(tokens)[order].tolist(), (-np.sort(-table)).tolist()
+    ranked = ranked_captions(*top, model, search, prune=0)
+    assert next(iter(ranked)) == (*expected, END)
+    scores = np.array([totals[words[:-1]] * math.exp(language_score(words[:-1], model, search)) for words in ranked])
+    assert np.array(list(ranked.values())) / max(ranked.values()) == pytest.approx(scores / scores.max())
+    path = beam_search(*top, model, search, prune=0)
     assert tuple(collapse(path)) == expected
     assert table[range(frames), [tokens.index(token) for token in path]].prod() == pytest.approx(best_path[expected])
 
@@ -93,6 +99,11 @@ def test_the_fast_loss_has_the_value_and_gradient_of_the_full_one():
     torch.testing.assert_close(fast, full)
     gradients = [torch.autograd.grad(loss.sum(), logits)[0] for loss in (fast, full)]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+def test_a_sample_can_have_several_targets():
+    logits, targets = torch.randn(2, 9, 40), [(7, 7, END), (END,), (5, 6, 5, 30, END), (8, END), (9, END), (7, END)]
+    torch.testing.assert_close(ctc_loss(logits, targets), ctc_loss(logits.repeat_interleave(3, 0), targets))
 
 
 @pytest.mark.parametrize(

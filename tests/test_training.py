@@ -18,7 +18,14 @@ from nar.training.recipe import load_recipe, recipe_names
 
 COLOURS = {"red": "rouge", "green": "émeraude", "blue": "azur"}
 TINY = ["--set", "model.width=32", "model.hidden=64", "model.layers=1", "precision=float32"]
-STAGES = ["teacher.epochs=100", "teacher.rate=0.01", "reward.epochs=2", "student.epochs=200", "student.rate=0.01"]
+STAGES = [
+    "teacher.epochs=100",
+    "teacher.rate=0.01",
+    "reward.epochs=2",
+    "student.epochs=200",
+    "student.rate=0.01",
+    "student_reward.epochs=2",
+]
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +63,12 @@ def test_a_tiny_model_overfits_a_tiny_set(trained, shapes, options):
 
 
 def test_a_run_leaves_curves_scores_and_a_card(trained):
-    assert list(json.loads((trained.out / "curves.json").read_text())) == ["teacher", "reward", "student"]
+    assert list(json.loads((trained.out / "curves.json").read_text())) == [
+        "teacher",
+        "reward",
+        "student",
+        "student_reward",
+    ]
     assert Image.open(trained.out / "curves.png").width > 500
     assert "CIDEr-D" in (trained.out / "README.md").read_text()
 
@@ -142,7 +154,7 @@ def test_a_killed_run_resumes_to_the_same_weights(shapes, tmp_path):
 @pytest.mark.parametrize("recipe", ["captioner", "vit"])
 def test_two_processes_have_the_loss_of_one(shapes, tmp_path, recipe):
     def command(out):
-        short = [f"{stage}.epochs=3" for stage in ("teacher", "reward", "student")]
+        short = [f"{stage}.epochs=3" for stage in ("teacher", "reward", "student", "student_reward")]
         return (
             vit_command(shapes, out, 2)
             if recipe == "vit"

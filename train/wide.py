@@ -12,7 +12,7 @@ from nar.data.examples import Example, content_key
 from nar.data.problems import Problems
 from nar.data.read import Reader
 from nar.decoding.vocabulary import split_words
-from nar.evaluation.fluency import has_repeated_phrase, is_broken
+from nar.evaluation.fluency import is_faulty
 from nar.runtime.backbone import shared_backbone
 from nar.training.features import FeatureCache
 
@@ -32,7 +32,7 @@ WORDY = re.compile(r"\"|\b(?:there|this|the image|the picture|we|i|objects?|item
 def plain(caption: str) -> str | None:
     text = FILLER.sub("", TAIL.sub("", caption.lower().replace("close-up", "close up")))
     words = split_words(text)
-    usable = 2 <= len(words) <= 16 and not (WORDY.search(text) or is_broken(words) or has_repeated_phrase(words))
+    usable = 2 <= len(words) <= 16 and not (WORDY.search(text) or is_faulty(words))
     return " ".join(words) if usable else None
 
 

@@ -1,7 +1,7 @@
 """CTC decoding: one token a frame -> a caption.
 
-Both decoders here take each frame's likeliest tokens and their probabilities, best first, as lists of
-shape (T, k), and return a path: the token chosen in each frame.
+Decoding takes each frame's likeliest tokens and their probabilities, best first, as lists of shape (T, k),
+and returns a path: the token chosen in each frame.
 """
 
 import math
@@ -15,7 +15,14 @@ from nar.decoding.ngram import NgramModel
 from nar.decoding.repeats import repeats_phrase
 from nar.decoding.vocabulary import BLANK, END
 
+# Its score, its prefix, the last frame's token (a repeat of which is no new word), the score of its best single
+# path, and that path as nested pairs. A plain list, because the search makes hundreds in a fraction of a millisecond.
+Hypothesis = list[Any]
+
 PRUNE = 0.01  # A step this much less likely than the best is not tried, even if the beam has room.
+# The frames have already charged a rare word for being rare. The n-gram model is there to judge word order, so
+# this share of its charge is given back.
+RARITY = 0.5
 
 
 def collapse(path: Sequence[int]) -> list[int]:
@@ -50,9 +57,11 @@ class Prefix:
 
     def grow(self, word: int, ngram: NgramModel, search: Search) -> "Prefix":
         score, context = ngram.score(self.context, word)
-        score *= search.ngram_weight
-        if word != END:
-            score += search.word_bonus - search.repeat_penalty * repeats_phrase(self.words, word)
+        if word == END:
+            score *= search.ngram_weight
+        else:
+            score = search.ngram_weight * (score + RARITY * ngram.rarity[word]) + search.word_bonus
+            score -= search.repeat_penalty * repeats_phrase(self.words, word)
         child = self.children[word] = Prefix((*self.words, word), context, math.exp(score))
         return child
 
@@ -60,17 +69,34 @@ class Prefix:
 def beam_search(
     tokens: list[list[int]], probabilities: list[list[float]], ngram: NgramModel, search: Search, prune: float = PRUNE
 ) -> list[int]:
-    """Prefix beam search: the caption whose paths, summed and weighed by the n-gram model, score highest.
+    """The best path of the caption whose paths, summed and weighed by the n-gram model, score highest."""
+    beam = _search_prefixes(tokens, probabilities, ngram, search, prune)
+    totals = _finish(beam, ngram, search)
+    path = max(beam, key=lambda hypothesis: (totals[hypothesis[1].words], hypothesis[3]))[4]
+    chosen = []
+    while path is not None:
+        path, token = path
+        chosen.append(token)
+    return chosen[::-1]
 
-    A hypothesis is a list: its score, its prefix, the last frame's token (a repeat of which is no new
-    word), the score of its best single path, and that path as nested pairs. Paths that agree on the
-    prefix and the last token have the same future, so they are merged.
-    """
-    beam: list[list[Any]] = [[1.0, Prefix((), ngram.start, 1.0), BLANK, 1.0, None]]
+
+def ranked_captions(
+    tokens: list[list[int]], probabilities: list[list[float]], ngram: NgramModel, search: Search, prune: float = PRUNE
+) -> dict[tuple[int, ...], float]:
+    """Every caption left in the beam, with its `<end>`, and its score; best first."""
+    totals = _finish(_search_prefixes(tokens, probabilities, ngram, search, prune), ngram, search)
+    return dict(sorted(totals.items(), key=itemgetter(1), reverse=True))
+
+
+def _search_prefixes(
+    tokens: list[list[int]], probabilities: list[list[float]], ngram: NgramModel, search: Search, prune: float
+) -> list[Hypothesis]:
+    """Prefix beam search. Paths that agree on the prefix and the last token have the same future, so they merge."""
+    beam: list[Hypothesis] = [[1.0, Prefix((), ngram.start, 1.0), BLANK, 1.0, None]]
     for frame_tokens, frame_probabilities in zip(tokens, probabilities, strict=True):
         scale, floor = 1 / beam[0][0], min(search.floor, frame_probabilities[0])
         cutoff = prune * frame_probabilities[0]
-        merged: dict[Any, list[Any]] = {}
+        merged: dict[Any, Hypothesis] = {}
         for token, probability in zip(frame_tokens, frame_probabilities, strict=True):
             if probability < floor:
                 break
@@ -90,21 +116,19 @@ def beam_search(
                     if best * factor > twin[3]:
                         twin[3:] = best * factor, (path, token)
         beam = sorted(merged.values(), key=itemgetter(0), reverse=True)[: search.beam]
-    return _best_finished(beam, ngram, search)
+    return beam
 
 
-def _best_finished(beam: list[list[Any]], ngram: NgramModel, search: Search) -> list[int]:
-    """Captions that ran out of frames still pay the language model for ending where they do."""
+def _finish(beam: list[Hypothesis], ngram: NgramModel, search: Search) -> dict[tuple[int, ...], float]:
+    """End every hypothesis, and sum their scores by caption.
+
+    Those that ran out of frames still pay the language model for ending where they do.
+    """
     totals: dict[tuple[int, ...], float] = {}
-    paths = []
-    for score, prefix, _, best, path in beam:
-        ended = prefix if prefix.last == END else prefix.grow(END, ngram, search)
-        factor = 1.0 if ended is prefix else ended.factor
-        totals[ended.words] = totals.get(ended.words, 0.0) + score * factor
-        paths.append((ended.words, best * factor, path))
-    path = max(paths, key=lambda item: (totals[item[0]], item[1]))[2]
-    chosen = []
-    while path is not None:
-        path, token = path
-        chosen.append(token)
-    return chosen[::-1]
+    for hypothesis in beam:
+        if hypothesis[1].last != END:
+            ended = hypothesis[1] = hypothesis[1].grow(END, ngram, search)
+            hypothesis[0] *= ended.factor
+            hypothesis[3] *= ended.factor
+        totals[hypothesis[1].words] = totals.get(hypothesis[1].words, 0.0) + hypothesis[0]
+    return totals

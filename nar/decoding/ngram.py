@@ -5,12 +5,14 @@ An n-gram's key is its ids + 1 as the digits of one number. The blank's id stand
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from nar.decoding.vocabulary import BLANK, END
 
+Word = TypeVar("Word")
 ORDER = 4
 DISCOUNT = 0.75
 TENSOR_NAMES = ("ngram.keys", "ngram.logp", "ngram.backoff")
@@ -24,6 +26,7 @@ class NgramModel:
         self.logp: dict[int, float] = dict(zip(keys.tolist(), logp.tolist(), strict=True))
         used = backoff != 0
         self.backoff: dict[int, float] = dict(zip(keys[used].tolist(), backoff[used].tolist(), strict=True))
+        self.rarity = [-self.logp[word + 1] for word in range(vocabulary_size)]  # -log P(word), with no context.
         self.spans = [self.base**n for n in reversed(range(ORDER))]
 
     def score(self, context: int, word: int) -> tuple[float, int]:
@@ -40,13 +43,18 @@ class NgramModel:
         raise KeyError(word)
 
 
+def windows(words: Sequence[Word], n: int) -> Iterator[tuple[Word, ...]]:
+    """Every run of `n` words."""
+    return zip(*(words[i:] for i in range(n)), strict=False)
+
+
 def count_ngrams(captions: Iterable[Sequence[int]], vocabulary_size: int, min_count: int) -> dict[str, np.ndarray]:
     """The model's tensors. N-grams of three words or more are kept only if seen `min_count` times."""
     seen: list[Counter[tuple[int, ...]]] = [Counter() for _ in range(ORDER + 1)]
     for caption in captions:
         ids = (BLANK, *caption, END)
         for n in range(2, ORDER + 1):
-            seen[n].update(zip(*(ids[i:] for i in range(n)), strict=False))
+            seen[n].update(windows(ids, n))
 
     probability: dict[tuple[int, ...], float] = {(): 1 / (vocabulary_size - 1)}
     backoff: dict[tuple[int, ...], float] = {}

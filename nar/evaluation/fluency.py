@@ -21,3 +21,7 @@ def has_repeated_phrase(words: Sequence[str]) -> bool:
     """Two words that come twice and end in a content word: "a kitchen ... a kitchen", but not "on a ... on a"."""
     pairs = [pair for pair in pairwise(words) if pair[1] not in DANGLING]
     return len(set(pairs)) < len(pairs)
+
+
+def is_faulty(words: Sequence[str]) -> bool:
+    return is_broken(words) or has_repeated_phrase(words)

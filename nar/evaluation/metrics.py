@@ -6,14 +6,15 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
+from nar.decoding.ngram import windows
+
 Words = Sequence[Hashable]
 Gram = tuple[Hashable, ...]
 LONGEST = 4
 
 
 def ngrams(words: Words) -> Counter[Gram]:
-    words = tuple(words)
-    return Counter(words[i : i + n] for n in range(1, LONGEST + 1) for i in range(len(words) - n + 1))
+    return Counter(gram for n in range(1, LONGEST + 1) for gram in windows(words, n))
 
 
 class Cider:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ from nar.pictures import load_picture, squeeze
 from nar.results import Caption, Classification, Encoding
 
 R = TypeVar("R", Caption, Classification)
+T = TypeVar("T")
 RUNS = 3
 OWN = "Your classifier"
 CLASSIFIERS = {"On the backbone": "classifier", "Small ViT": "vit", "Its encoder-only twin": "vit-twin"}
@@ -77,16 +79,20 @@ class CaptionRun:
 def see(models: Models, path: str) -> tuple[Seen, Image.Image]:
     picture, encodings = load_picture(path), {}
     for model in {model.encoder_name: model for model in models.all}.values():
-        runs = sorted((model.encode(picture) for _ in range(RUNS)), key=lambda encoding: encoding.encoder_ms)
-        encodings[model.encoder_name] = runs[RUNS // 2]
+        runs = [model.encode(picture) for _ in range(RUNS)]
+        encodings[model.encoder_name] = middle(runs, attrgetter("encoder_ms"))
     size = models.classifiers[RACERS[0]].config.size
     return Seen(encodings, Image.fromarray(squeeze(picture, size))), picture
+
+
+def middle(runs: Sequence[T], time: Callable[[T], float]) -> T:
+    return sorted(runs, key=time)[len(runs) // 2]
 
 
 def typical(*runs: Callable[[], R]) -> list[R]:
     """The runs take turns, so that a busy moment costs them alike. The first round only warms up."""
     results = zip(*[[run() for run in runs] for _ in range(1 + RUNS)][1:], strict=True)
-    return [sorted(own, key=lambda result: result.timings.decoder_ms)[RUNS // 2] for own in results]
+    return [middle(own, attrgetter("timings.decoder_ms")) for own in results]
 
 
 def one_pass(model: Captioner, seen: Seen, ds_rate: float, search: bool) -> Callable[[], Caption]:

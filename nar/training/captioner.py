@@ -1,6 +1,7 @@
-"""Training a captioner: teacher, reward, distillation, student, and the searches' settings."""
+"""Training a captioner: teacher, reward, distillation, student, its own reward, and the searches' settings."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from nar.checkpoint import Checkpoint, load_checkpoint, save_checkpoint, shipped_weights
+from nar.checkpoint import CONFIG, Checkpoint, load_checkpoint, read_config, save_checkpoint, shipped_weights
 from nar.config import AUTOREGRESSIVE, ONE_PASS, Config, Search
 from nar.data.problems import describe
 from nar.decoding.ctc import frames_needed
@@ -20,14 +21,16 @@ from nar.models.build import arrays_of, build_model
 from nar.models.captioners import Autoregressive, CaptionModel, OnePass
 from nar.queries import query_positions
 from nar.training.corpus import Corpus
-from nar.training.distil import Endings, distil
+from nar.training.distil import Distiller
 from nar.training.inputs import Inputs
 from nar.training.loop import fit
 from nar.training.reward import Reward
+from nar.training.risk import Risk
 from nar.training.run import Run
-from nar.training.student import Align, all_frames, captions_of
-from nar.training.teacher import NextWord, search_all
+from nar.training.student import Align, FromPeople, FromTeacher, all_frames, captions_of
+from nar.training.teacher import NextWord, Searcher
 from nar.training.tuning import AUTOREGRESSIVE_GRID, ONE_PASS_GRID, tune
+from nar.training.wording import Wording
 
 FEW_CAPTIONS = 5000  # With fewer, every word counts, and so does every n-gram.
 
@@ -62,42 +65,46 @@ def train_captioner(run: Run, train_inputs: Inputs, validation_inputs: Inputs) -
         _inherit(student, build_model(start[0].config, start[0].tensors))
         _inherit(teacher, build_model(start[1].config, start[1].tensors))
 
-    sentences = [caption for _, caption in train.pairs(config.max_words)]
-    targets = None
+    sentences, wording = [caption for _, caption in train.pairs(config.max_words)], Wording(train)
+    align: Callable[..., Align] = FromPeople
     if recipe.teacher.epochs:
-        fit(run, "teacher", NextWord(teacher, twin_config, recipe, train, validation))
-        if recipe.reward.epochs:
-            fit(run, "reward", Reward(teacher, twin_config, recipe, train, validation))
-        if recipe.tune_search:
-            twin_search = tune(
-                twin_config.search,
-                AUTOREGRESSIVE_GRID,
-                lambda search: [
-                    beam.result()[0] for beam in search_all(teacher, twin_config, validation_inputs, search)
-                ],
-                train,
-                validation,
-            )
-            twin_config = replace(twin_config, search=twin_search)
-        if run.team.leads:
-            save_checkpoint(run.out / AUTOREGRESSIVE, twin_config, arrays_of(teacher))
-        captioned = partial(distil, run, teacher=teacher, config=twin_config, endings=Endings(train))
-        targets = captioned("targets", corpus=train), captioned("validation-targets", corpus=validation)
-        sentences += [targets[0].caption(picture) for picture in range(len(train_inputs))]
+        distiller = Distiller(_train_twin(run, teacher, twin_config, train, validation, wording), wording)
+        targets = distiller.saved_targets(run, "targets", train_inputs)
+        validation_targets = distiller.saved_targets(run, "validation-targets", validation_inputs)
+        align = partial(FromTeacher, distiller=distiller, targets=targets, validation_targets=validation_targets)
+        sentences += [targets.caption(picture) for picture in range(len(train_inputs))]
         if not start:
             _inherit(student, teacher)
 
     counted = count_ngrams(sentences, len(config.outputs), 1 if few else recipe.min_ngram_count)
     ngram = NgramModel(counted, len(config.outputs))
-    fit(run, "student", Align(student, config, recipe, (train, validation), targets, ngram))
+    fit(run, "student", align(student, config, recipe, train, validation, ngram))
+    if recipe.student_reward.epochs:
+        fit(run, "student_reward", Risk(student, config, recipe, train, validation, ngram, wording))
     if recipe.tune_search:
-        frames = all_frames(student, config, validation_inputs)
-        config = replace(
-            config,
-            search=tune(config.search, ONE_PASS_GRID, lambda s: captions_of(frames, ngram, s), train, validation),
-        )
+        captions = partial(captions_of, all_frames(student, config, validation_inputs), ngram)
+        config = replace(config, search=tune(config.search, ONE_PASS_GRID, captions, wording, validation))
     if run.team.leads:
         save_checkpoint(run.out, config, arrays_of(student) | counted)
+
+
+def _train_twin(
+    run: Run, model: Autoregressive, config: Config, train: Corpus, validation: Corpus, wording: Wording
+) -> Searcher:
+    recipe, folder = run.recipe, run.out / AUTOREGRESSIVE
+    fit(run, "teacher", NextWord(model, config, recipe, train, validation))
+    if recipe.reward.epochs:
+        fit(run, "reward", Reward(model, config, recipe, train, validation))
+    tuned = (folder / CONFIG).exists()
+    run.team.wait()
+    if tuned:
+        config = replace(config, search=read_config(folder).search)
+    elif recipe.tune_search:
+        captions = partial(Searcher(model, config, run.team).captions, validation.inputs)
+        config = replace(config, search=tune(config.search, AUTOREGRESSIVE_GRID, captions, wording, validation))
+    if run.team.leads:
+        save_checkpoint(folder, config, arrays_of(model))
+    return Searcher(model, config, run.team)
 
 
 def _configure(run: Run, train: Corpus) -> Config:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nar.decoding.vocabulary import Vocabulary, split_words
-from nar.evaluation.fluency import has_repeated_phrase, is_broken
+from nar.evaluation.fluency import is_faulty
 from nar.evaluation.metrics import Cider
 from nar.training.inputs import Inputs
 
@@ -31,6 +31,14 @@ class Corpus:
     def cider(self) -> Cider:
         return Cider(self.references)
 
+    @cached_property
+    def weighted(self) -> np.ndarray:
+        """Each picture, once for each of its captions: the mix that the teacher first learns.
+
+        Drawn evenly, the pictures of the largest data set would drown the style of one with many captions a picture.
+        """
+        return np.repeat(np.arange(len(self.captions)), list(map(len, self.captions)))
+
     def pairs(self, max_words: int) -> list[tuple[int, Ids]]:
         """(picture, caption) for every caption short enough to train on."""
         return [
@@ -43,7 +51,7 @@ class Corpus:
     def score(self, captions: Sequence[Sequence[int]]) -> dict[str, float]:
         """For one caption a picture: CIDEr-D, and the percentage that are broken or repeat a phrase."""
         words = [self.vocabulary.decode(caption) for caption in captions]
-        faulty = np.mean([is_broken(caption) or has_repeated_phrase(caption) for caption in words])
+        faulty = np.mean([is_faulty(caption) for caption in words])
         return {"cider": float(self.cider.each(words, self.references).mean()), "faulty": 100 * float(faulty)}
 
 

@@ -30,8 +30,8 @@ class Objective(ABC):
     items: int
     score_name: str  # The figure in `validate` that picks the best checkpoint.
 
-    def batches(self, size: int, random: np.random.Generator, progress: float) -> list[np.ndarray]:
-        """One epoch, which starts at `progress`, from 0 to 1, of the stage."""
+    def batches(self, size: int, random: np.random.Generator) -> list[np.ndarray]:
+        """One epoch."""
         return split_evenly(random.permutation(self.items), size)
 
     @abstractmethod
@@ -79,10 +79,7 @@ def fit(run: Run, stage: str, objective: Objective) -> None:
     bar = tqdm(range(progress.step, steps), stage, steps, initial=progress.step, unit="step", disable=not team.leads)
     for step in bar:
         if step % per_epoch == 0 or not batches:
-            epoch = step // per_epoch
-            batches = objective.batches(
-                schedule.batch, np.random.default_rng([seed, 0, epoch]), epoch * per_epoch / steps
-            )
+            batches = objective.batches(schedule.batch, np.random.default_rng([seed, 0, step // per_epoch]))
         torch.manual_seed((seed * 2**20 + team.rank) * 2**24 + step)
         model.train()
         loss = _backward(run, objective, batches[step % per_epoch], np.random.default_rng([seed, 1, step]))

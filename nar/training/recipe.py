@@ -48,9 +48,11 @@ class Recipe:
     min_ngram_count: int = within(2, 1)
     word_dropout: float = within(0.1, 0, 0.9)  # The share of the teacher's input words hidden from it.
     samples: int = within(5, 2, 64)  # Captions drawn for each picture in the reward stage.
+    blend_share: float = within(0.0, 0, 1)  # Of the student's batches: blends, which the teacher captions on the spot.
     teacher: Schedule = Schedule()
     reward: Schedule = Schedule()
     student: Schedule = Schedule()
+    student_reward: Schedule = Schedule()
     search: Search = Search()
     tune_search: bool = True
 

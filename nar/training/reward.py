@@ -1,8 +1,6 @@
 """Stage 2: the autoregressive model learns from its own captions, scored whole.
 
 This is self-critical training (Rennie et al., 2017), with a picture's other samples as the baseline (Luo, 2020).
-CIDEr-D alone would teach endings such as "in front of a", so `<end>` is scored as a word and a faulty
-caption earns nothing.
 """
 
 import math
@@ -13,9 +11,8 @@ import torch
 from torch import Tensor
 
 from nar.decoding.vocabulary import BLANK, END, UNKNOWN
-from nar.evaluation.fluency import has_repeated_phrase, is_broken
-from nar.evaluation.metrics import Cider
 from nar.training.corpus import padded
+from nar.training.judge import Judge
 from nar.training.teacher import TeacherStage
 
 TEMPERATURE = 0.8  # Keeps the samples near the captions that a search would find.
@@ -25,26 +22,24 @@ CANDIDATES = 12  # Sampling looks no further down the vocabulary.
 @dataclass
 class Reward(TeacherStage):
     def __post_init__(self) -> None:
-        config, train = self.config, self.train
-        self.references = [[(*caption, END) for caption in captions] for captions in train.captions]
-        self.cider = Cider(self.references)
-        # A picture comes up once for each of its captions, as in stage 1. Otherwise the style of a data set with
-        # few pictures and many captions is lost. More references also make a steadier reward.
-        self.pictures = np.repeat(np.arange(len(self.references)), list(map(len, self.references)))
-        self.items = len(self.pictures)
+        config = self.config
+        self.judge, self.items = Judge(self.train), len(self.train.weighted)
         # A caption that would not fit the student's frames, with a little to spare, does not end and earns nothing.
         self.steps = min(config.max_words + 1, math.ceil(0.9 * config.ds_rate * config.tokens))
 
     def loss(self, batch: np.ndarray, random: np.random.Generator, share: slice) -> Tensor:
         tensor, count = self.train.inputs.team.tensor, self.recipe.samples
-        batch = self.pictures[batch]
+        batch = self.train.weighted[batch]
         features = self.train.inputs.thinned(batch, self.recipe.seen_tokens, random, share, self.model.adapter.mean[0])
         draws = random.random((len(batch), count, self.steps))[share]
         samples, candidates = self._sample(features, tensor(draws).flatten(0, 1))
         rewards = np.array(
-            [self._rewards(picture, samples[i * count : (i + 1) * count]) for i, picture in enumerate(batch[share])]
+            [
+                self.judge.rewards(samples[i * count : (i + 1) * count], picture)
+                for i, picture in enumerate(batch[share])
+            ]
         )
-        advantages = (rewards - rewards.mean(1, keepdims=True)).reshape(-1, 1) / 100
+        advantages = (rewards - rewards.mean(1, keepdims=True)).reshape(-1, 1)
 
         targets = padded(samples)
         scored = (targets != BLANK) & (advantages != 0)
@@ -56,15 +51,7 @@ class Reward(TeacherStage):
         surprise = -(logits / TEMPERATURE).log_softmax(-1)[options == tensor(targets[scored])[:, None]]
         gradient = (surprise * tensor(np.broadcast_to(advantages, targets.shape)[scored])).sum()
         # The value, which the curves show, is minus the mean reward. The gradient is the policy gradient.
-        return (gradient - gradient.detach() - rewards.sum() / 100) / (len(batch) * count)
-
-    def _rewards(self, picture: int, samples: list[list[int]]) -> list[float]:
-        scores = self.cider.scores(samples, self.references[picture])
-        captions = [self.train.vocabulary.decode(sample[:-1]) for sample in samples]
-        return [
-            0.0 if sample[-1] != END or is_broken(words) or has_repeated_phrase(words) else score
-            for sample, words, score in zip(samples, captions, scores, strict=True)
-        ]
+        return (gradient - gradient.detach() - rewards.sum()) / (len(batch) * count)
 
     @torch.no_grad()
     def _sample(self, features: Tensor, draws: Tensor) -> tuple[list[list[int]], Tensor]:

@@ -21,7 +21,7 @@ from nar.output.formats import printable
 from nar.training.recipe import Recipe
 from nar.training.team import Team
 
-STAGES = ("teacher", "reward", "student", "classifier")
+STAGES = ("teacher", "reward", "student", "student_reward", "classifier")
 
 
 @dataclass(frozen=True)

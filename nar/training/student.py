@@ -1,5 +1,7 @@
 """Stage 4: the one-pass model learns with CTC, from the teacher's captions or, with no teacher, from people's."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from torch import Tensor
 
@@ -14,7 +16,7 @@ from nar.runtime import programs
 from nar.runtime.eager import EagerGraph
 from nar.training.corpus import Corpus, Ids
 from nar.training.ctc_loss import ctc_loss
-from nar.training.distil import Targets
+from nar.training.distil import Distiller, Targets
 from nar.training.inputs import Inputs
 from nar.training.loop import Objective, split_evenly
 from nar.training.rates import draw_positions
@@ -38,65 +40,90 @@ def captions_of(frames: list[Frames], ngram: NgramModel, search: Search) -> list
     return [collapse(decode_frames(*picture, ngram, search)) for picture in frames]
 
 
-class Align(Objective):
-    score_name = "cider"
+@dataclass
+class StudentStage(Objective):
     model: OnePass
+    config: Config
+    recipe: Recipe
+    train: Corpus
+    validation: Corpus
+    ngram: NgramModel
+    score_name = "cider"
 
-    def __init__(
-        self,
-        model: OnePass,
-        config: Config,
-        recipe: Recipe,
-        corpora: tuple[Corpus, Corpus],
-        targets: tuple[Targets, Targets] | None,
-        ngram: NgramModel,
-    ) -> None:
-        self.model, self.config, self.recipe, self.targets, self.ngram = model, config, recipe, targets, ngram
-        self.train, self.validation = corpora
-        self.usual = query_positions(config.tokens, config.ds_rate)
-        self.pairs = (
-            [] if targets else [p for p in self.train.pairs(config.max_words) if frames_needed(p[1]) < len(self.usual)]
-        )
-        self.items = len(self.train.inputs) if targets else len(self.pairs)
-        if not self.items:
-            raise DataError(f"no caption fits in {len(self.usual)} frames: raise ds_rate")
-
-    def batches(self, size: int, random: np.random.Generator, progress: float) -> list[np.ndarray]:
-        """Every picture once, until the last epochs, which draw pictures by their number of captions.
-
-        That is the mix that the teacher learned. Without it the student drifts to the style of the largest data set.
-        """
-        if not self.targets or progress < 0.75:
-            return super().batches(size, random, progress)
-        pictures = np.repeat(np.arange(self.items), [len(captions) for captions in self.train.captions])
-        return split_evenly(random.permutation(pictures)[: self.items], size)
-
-    def loss(self, batch: np.ndarray, random: np.random.Generator, share: slice) -> Tensor:
-        positions = draw_positions(self.config, random, self.recipe.vary_rate)
-        if self.targets:
-            pictures, targets = batch, [self.targets[0].fitting(i, len(positions)) for i in batch[share]]
-        else:  # People's captions have no shorter versions, so they never get fewer frames than usual.
-            positions = max(positions, self.usual, key=len)
-            pictures = np.array([self.pairs[i][0] for i in batch])
-            targets = [(*self.pairs[i][1], END) for i in batch[share]]
-        features = self.train.inputs.thinned(
-            pictures, self.recipe.seen_tokens, random, share, self.model.adapter.mean[0], positions
-        )
+    def logits(self, features: Tensor, frames: int) -> Tensor:
+        """For features from `Inputs.thinned`, whose last `frames` tokens are the queries."""
         memory = self.model.adapter(features)
-        logits = self.model.decode(memory[:, -len(positions) :], memory[:, : -len(positions)])
-        return ctc_loss(logits, targets).sum() / len(batch)
+        return self.model.decode(memory[:, -frames:], memory[:, :-frames])
+
+    def validate(self) -> dict[str, float]:
+        frames = all_frames(self.model, self.config, self.validation.inputs)
+        return self.validation.score(captions_of(frames, self.ngram, self.config.search))
+
+
+class Align(StudentStage):
+    """The two ways to learn with CTC share their validation."""
+
+    @property
+    def usual(self) -> np.ndarray:
+        return query_positions(self.config.tokens, self.config.ds_rate)
+
+    def validation_target(self, picture: int) -> Ids:
+        raise NotImplementedError
 
     def validate(self) -> dict[str, float]:
         inputs, total = self.validation.inputs, 0.0
         for pictures in inputs.chunks(50):
             logits = self.model(inputs.whole(pictures), inputs.team.tensor(self.usual))
-            total += ctc_loss(logits, [self._validation_target(i) for i in pictures]).sum().item()
-        captions = captions_of(all_frames(self.model, self.config, inputs), self.ngram, self.config.search)
-        return {"validation_loss": total / len(inputs), **self.validation.score(captions)}
+            total += ctc_loss(logits, [self.validation_target(i) for i in pictures]).sum().item()
+        return {"validation_loss": total / len(inputs), **super().validate()}
 
-    def _validation_target(self, picture: int) -> Ids:
-        if self.targets:
-            return self.targets[1].fitting(picture, len(self.usual))
+
+@dataclass
+class FromTeacher(Align):
+    distiller: Distiller
+    targets: Targets
+    validation_targets: Targets
+
+    def __post_init__(self) -> None:
+        self.items = len(self.train.inputs)
+
+    def batches(self, size: int, random: np.random.Generator) -> list[np.ndarray]:
+        return split_evenly(random.permutation(self.train.weighted)[: self.items], size)
+
+    def loss(self, batch: np.ndarray, random: np.random.Generator, share: slice) -> Tensor:
+        """The student soon knows one caption a picture by heart, so most batches are new blends of two pictures."""
+        positions = draw_positions(self.config, random, self.recipe.vary_rate)
+        inputs, frames, mean = self.train.inputs, len(positions), self.model.adapter.mean[0]
+        blended = random.random() < self.recipe.blend_share
+        partners = inputs.similar(batch, self.train.weighted, random, mean) if blended else None
+        features = inputs.thinned(batch, self.recipe.seen_tokens, random, share, mean, positions, partners)
+        targets = self.distiller.targets(features, beam=2) if blended else Targets(self.targets.table[batch[share]])
+        wanted = [targets.fitting(i, frames) for i in range(len(features))]
+        return ctc_loss(self.logits(features, frames), wanted).sum() / len(batch)
+
+    def validation_target(self, picture: int) -> Ids:
+        return self.validation_targets.fitting(picture, len(self.usual))
+
+
+@dataclass
+class FromPeople(Align):
+    def __post_init__(self) -> None:
+        self.pairs = [p for p in self.train.pairs(self.config.max_words) if frames_needed(p[1]) < len(self.usual)]
+        self.items = len(self.pairs)
+        if not self.items:
+            raise DataError(f"no caption fits in {len(self.usual)} frames: raise ds_rate")
+
+    def loss(self, batch: np.ndarray, random: np.random.Generator, share: slice) -> Tensor:
+        # People's captions have no shorter versions, so they never get fewer frames than usual.
+        positions = max(draw_positions(self.config, random, self.recipe.vary_rate), self.usual, key=len)
+        pictures = np.array([self.pairs[i][0] for i in batch])
+        features = self.train.inputs.thinned(
+            pictures, self.recipe.seen_tokens, random, share, self.model.adapter.mean[0], positions
+        )
+        wanted = [(*self.pairs[i][1], END) for i in batch[share]]
+        return ctc_loss(self.logits(features, len(positions)), wanted).sum() / len(batch)
+
+    def validation_target(self, picture: int) -> Ids:
         target = (*self.validation.captions[picture][0], END)
         while frames_needed(target) > len(self.usual):
             target = target[:-1]

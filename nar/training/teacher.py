@@ -1,6 +1,6 @@
 """Stage 1: the autoregressive model learns each next word of the training captions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,17 +16,23 @@ from nar.training.corpus import Corpus, Ids, padded
 from nar.training.inputs import Inputs
 from nar.training.loop import Objective, split_evenly
 from nar.training.recipe import Recipe
+from nar.training.team import Team
 
 
-def search_all(
-    model: Autoregressive, config: Config, inputs: Inputs, search: Search, chunks: list[np.ndarray] | None = None
-) -> Iterator[Beam]:
+class Searcher:
     """The served search, run on a model in training."""
-    read, step = (EagerGraph(build(config, model), str(inputs.team.device)) for build in (programs.read, programs.step))
-    for pictures in inputs.chunks() if chunks is None else chunks:
-        with inputs.team.autocast():
-            beams = search_words(read, step, inputs.whole(pictures), config, search)[0]
-        yield from beams
+
+    def __init__(self, model: Autoregressive, config: Config, team: Team) -> None:
+        self.config, self.team = config, team
+        self.read = EagerGraph(programs.read(config, model), str(team.device))
+        self.step = EagerGraph(programs.step(config, model), str(team.device))
+
+    def __call__(self, features: Tensor, search: Search) -> list[Beam]:
+        with self.team.autocast():
+            return search_words(self.read, self.step, features, self.config, search)[0]
+
+    def captions(self, inputs: Inputs, search: Search) -> list[Ids]:
+        return [beam.result()[0] for pictures in inputs.chunks() for beam in self(inputs.whole(pictures), search)]
 
 
 @dataclass
@@ -39,8 +45,8 @@ class TeacherStage(Objective):
     score_name = "cider"
 
     def validate(self) -> dict[str, float]:
-        beams = search_all(self.model, self.config, self.validation.inputs, Search(beam=1))
-        return self.validation.score([beam.result()[0] for beam in beams])
+        inputs = self.validation.inputs
+        return self.validation.score(Searcher(self.model, self.config, inputs.team).captions(inputs, Search(beam=1)))
 
 
 @dataclass
@@ -49,7 +55,7 @@ class NextWord(TeacherStage):
         self.pairs = self.train.pairs(self.config.max_words)
         self.items = len(self.pairs)
 
-    def batches(self, size: int, random: np.random.Generator, progress: float) -> list[np.ndarray]:
+    def batches(self, size: int, random: np.random.Generator) -> list[np.ndarray]:
         """Captions of about one length go together, so that little is spent on padding."""
         lengths = np.array([len(caption) for _, caption in self.pairs])
         batches = split_evenly(np.argsort(lengths + random.uniform(0, 2.5, self.items)), size)
