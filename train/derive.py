@@ -43,8 +43,8 @@ def derive_for_classifier(data: Path, out: Path) -> None:
     coco, flickr = read("coco-train*.parquet"), read("flickr8k-train.parquet")
     # One caption often fails to name what is there, so "none of these" is taken from pictures with five.
     photos = labelled([e for e in coco if len(e.captions) < 5], 2000, 0)
-    photos += labelled([e for e in coco if len(e.captions) >= 5], 2000, 700)
-    photos += labelled(flickr, 500, 300) + labelled(seen, 500, 2000)
+    photos += labelled([e for e in coco if len(e.captions) >= 5], 2000, 4000)
+    photos += labelled(flickr, 500, 1500) + labelled(seen, 500, 4000)
     write(out / "classes-train.parquet", photos + read("cifar10-train.parquet", "classify"))
     for split in ("validation", "test"):
         write(out / f"photos-{split}.parquet", labelled(read(f"coco-{split}.parquet"), 1000, 0))

@@ -12,6 +12,9 @@ from derive import derive_for_captioner, derive_for_classifier
 from nar.hub.weights import model_files
 from nar.training.pipeline import train
 
+# "None of these" has many pictures, to cover all that is not a class, but should not outweigh the classes' photos.
+OVERRIDES = {"classifier": ["none_weight=0.2"]}
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -36,7 +39,7 @@ def main() -> None:
     }
     controls = {"captioner-original": people + validation, "vit-original": cifar, "vit-original-twin": cifar}
     for recipe, files in (shipped | (controls if options.controls else {})).items():
-        train(recipe, files, options.out / recipe, device=options.device)
+        train(recipe, files, options.out / recipe, OVERRIDES.get(recipe, ()), device=options.device)
     for recipe in shipped:
         for name, path in model_files(options.out / recipe).items():
             target = options.out / "weights" / recipe / name

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from nar.calibration import calibrate
 from nar.checkpoint import save_checkpoint
+from nar.classifier import NONE_OF_THESE
 from nar.config import Config
 from nar.errors import DataError
 from nar.models.adapter import Adapter
@@ -37,6 +38,9 @@ class Classify(Objective):
             inputs.team.tensor(np.array([ids[example.label or ""] for example in inputs.examples]))
             for inputs in (train, validation)
         )
+        self.weights = train.team.tensor(
+            np.array([recipe.none_weight if name == NONE_OF_THESE else 1.0 for name in ids])
+        )
         self.items = len(train)
 
     def loss(self, batch: np.ndarray, random: np.random.Generator, share: slice) -> Tensor:
@@ -52,10 +56,9 @@ class Classify(Objective):
             logits, _ = self.model(
                 tensor((augment(pixels, random) if self.recipe.augment else pixels)[share]), tensor(positions)
             )
-        smoothing = self.recipe.classifier.label_smoothing
-        return F.cross_entropy(
-            logits, self.labels[tensor(batch[share])], reduction="sum", label_smoothing=smoothing
-        ) / len(batch)
+        labels, smoothing = self.labels[tensor(batch[share])], self.recipe.classifier.label_smoothing
+        losses = F.cross_entropy(logits, labels, reduction="none", label_smoothing=smoothing)
+        return (losses * self.weights[labels]).sum() / len(batch)
 
     @torch.no_grad()
     def validation_logits(self) -> Tensor:

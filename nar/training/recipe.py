@@ -57,6 +57,7 @@ class Recipe:
     tune_search: bool = True
 
     augment: bool = True  # Shift, flip, tint and mask pixels. Backbone features are not augmented.
+    none_weight: float = within(1.0, 0, 100)  # Of "none of these" pictures in the loss. Lower it to decline less.
     classifier: Schedule = Schedule()
 
 
