@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from nar.backbones import BACKBONES
 from nar.errors import OptionError
-from nar.settings import one_of, within
+from nar.settings import list_of, one_of, within
 
 FORMAT = 1
 ONE_PASS, AUTOREGRESSIVE = "one-pass", "autoregressive"
@@ -40,7 +40,8 @@ class Search:
     beam: int = within(6, 1, MAX_BEAM)
     ngram_weight: float = within(0.55, 0, 10)  # One-pass only.
     word_bonus: float = within(0.3, -10, 10)
-    repeat_penalty: float = within(6.0, 0, 50)  # For each word that repeats a phrase.
+    repeat_penalty: float = within(6.0, 0, 50)  # For each word that says something again.
+    common_words: tuple[int, ...] = list_of(int)  # Ids of words such as "a", which may come twice. Training sets them.
     floor: float = within(0.005, 0, 1)  # One-pass only: less likely tokens are not tried.
 
 
@@ -56,7 +57,7 @@ class Config:
     max_words: int = within(24, 1, 512)  # Where the autoregressive decoder must stop.
     temperature: float = within(1.0, 1e-3, 1e3)  # These two calibrate a classifier.
     probability_floor: float = within(0.0, 0, 1)
-    outputs: tuple[str, ...] = ()  # The vocabulary or the classes, by id.
+    outputs: tuple[str, ...] = list_of(str)  # The vocabulary or the classes, by id.
 
     @property
     def size(self) -> int:

@@ -21,6 +21,11 @@ def one_of(*choices: str) -> str:
     return field(default=choices[0], metadata={"choices": choices})
 
 
+def list_of(kind: type[T]) -> tuple[T, ...]:
+    """A field that holds any number of values of one type."""
+    return field(default=(), metadata={"items": kind})
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     return difflib.get_close_matches(name, list(known), n=1, cutoff=0)[0]
 
@@ -57,9 +62,10 @@ def _names(settings: Any) -> list[str]:
 def _checked(name: str, value: Any, kind: Any, rules: Any) -> Any:
     if (kind, type(value)) in ((float, int), (tuple, list)):
         value = kind(value)
-    if type(value) is not kind or (kind is tuple and not all(isinstance(item, str) for item in value)):
-        wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text", tuple: "a list of text"}
-        raise OptionError(f"{name} must be {wanted[kind]}, not {str(value)[:40]!r}")
+    if type(value) is not kind or (kind is tuple and not all(type(item) is rules["items"] for item in value)):
+        wanted = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+        what = f"a list, each item {wanted[rules['items']]}" if kind is tuple else wanted[kind]
+        raise OptionError(f"{name} must be {what}, not {str(value)[:40]!r}")
     if "range" in rules:
         low, high = rules["range"]
         if not (low <= value <= high and math.isfinite(value)):

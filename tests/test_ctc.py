@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from nar.config import Search
 from nar.decoding.ctc import RARITY, beam_search, collapse, decode_frames, frames_needed, ranked_captions
 from nar.decoding.ngram import NgramModel, count_ngrams
-from nar.decoding.repeats import repeats_phrase
+from nar.decoding.repeats import repeats
 from nar.decoding.vocabulary import BLANK, END, sentence, split_words
 from nar.training.ctc_loss import ctc_loss
 
@@ -38,6 +38,14 @@ def test_collapse_merges_repeats_drops_blanks_and_stops_at_end(path, words):
     assert collapse(path) == words
 
 
+@pytest.mark.parametrize(
+    ("words", "word", "expected"),
+    [((A, B), C, False), ((A, B), A, False), ((A, B, C), B, True), ((B, A), A, True), ((B, A, C, B), A, True)],
+)
+def test_only_a_common_word_may_come_back_and_not_in_the_same_pair(words, word, expected):
+    assert repeats(words, word, common=(A,)) == expected
+
+
 def test_equal_neighbours_need_a_blank_between_them():
     assert frames_needed([A, A, B, END]) == 5
 
@@ -58,13 +66,17 @@ def language_score(words, model, search):
         total += search.ngram_weight * logp
         if word != END:
             total -= search.ngram_weight * RARITY * model.score(0, word)[0]
-            total += search.word_bonus - search.repeat_penalty * repeats_phrase(words[:i], word)
+            total += search.word_bonus - search.repeat_penalty * repeats(words[:i], word, search.common_words)
     return total
 
 
 @given(st.integers(1, 5), st.integers(0, 10**6))
 def test_a_wide_search_finds_what_brute_force_finds(frames, seed):
-    tokens, model, search = [BLANK, END, A, B], ngram(), Search(beam=1000, floor=0.0, repeat_penalty=1.0)
+    tokens, model, search = (
+        [BLANK, END, A, B],
+        ngram(),
+        Search(beam=1000, floor=0.0, repeat_penalty=1.0, common_words=(A,)),
+    )
     table = np.random.default_rng(seed).dirichlet(np.ones(4), frames)
     totals, best_path = defaultdict(float), defaultdict(float)
     for picks in product(range(4), repeat=frames):

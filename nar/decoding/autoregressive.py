@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nar.config import Config, Search
-from nar.decoding.repeats import repeats_phrase
+from nar.decoding.repeats import repeats
 from nar.decoding.vocabulary import BLANK, END
 from nar.runtime.graph import Graph
 
@@ -35,7 +35,7 @@ class Beam:
                 self.endings.append((score + end[i], caption, total + end[i], i))
                 candidates.append((score + end[i], (*caption, END), total + end[i], i))
             for word, value in zip(words[i], logp[i], strict=True):
-                gain = value + bonus - penalty * repeats_phrase(caption, word)
+                gain = value + bonus - penalty * repeats(caption, word, search.common_words)
                 candidates.append((score + gain, (*caption, word), total + value, i))
         candidates.sort(key=itemgetter(0), reverse=True)
         self.live = []

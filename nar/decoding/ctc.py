@@ -12,7 +12,7 @@ from typing import Any
 
 from nar.config import Search
 from nar.decoding.ngram import NgramModel
-from nar.decoding.repeats import repeats_phrase
+from nar.decoding.repeats import repeats
 from nar.decoding.vocabulary import BLANK, END
 
 # Its score, its prefix, the last frame's token (a repeat of which is no new word), the score of its best single
@@ -61,7 +61,7 @@ class Prefix:
             score *= search.ngram_weight
         else:
             score = search.ngram_weight * (score + RARITY * ngram.rarity[word]) + search.word_bonus
-            score -= search.repeat_penalty * repeats_phrase(self.words, word)
+            score -= search.repeat_penalty * repeats(self.words, word, search.common_words)
         child = self.children[word] = Prefix((*self.words, word), context, math.exp(score))
         return child
 

@@ -1,14 +1,16 @@
 """What both searches count as saying something twice."""
 
+from collections.abc import Container
 from itertools import pairwise
 
 
-def repeats_phrase(words: tuple[int, ...], word: int) -> bool:
-    """Would `word` double the last word, or finish a pair of words that the caption already has?
+def repeats(words: tuple[int, ...], word: int, common: Container[int]) -> bool:
+    """Would `word` say something again, as in "on the beach on a beach"?
 
-    Common pairs such as "on a" count too: a second one is how most repeated phrases start.
+    A `common` word such as "a" may come back, unless it doubles the last word or finishes a pair that the
+    caption already has: a second "on a" is how most repeated phrases start.
     """
     if word not in words:
         return False
     last = words[-1]
-    return word == last or (last, word) in pairwise(words)
+    return word not in common or word == last or (last, word) in pairwise(words)

@@ -52,10 +52,10 @@ def train_captioner(run: Run, train_inputs: Inputs, validation_inputs: Inputs) -
         texts, 1 if few else recipe.min_word_count
     )
     train, validation = Corpus(train_inputs, vocabulary), Corpus(validation_inputs, vocabulary)
-    config = _configure(run, train)
-    twin_config = replace(
-        config, decoder=AUTOREGRESSIVE, search=Search(beam=3, ngram_weight=0.0, word_bonus=0.0, repeat_penalty=3.0)
-    )
+    wording = Wording(train)
+    config = _configure(run, train, replace(recipe.search, common_words=wording.common))
+    twin_search = Search(beam=3, ngram_weight=0.0, word_bonus=0.0, repeat_penalty=3.0, common_words=wording.common)
+    twin_config = replace(config, decoder=AUTOREGRESSIVE, search=twin_search)
 
     torch.manual_seed(recipe.seed)
     teacher, student = Autoregressive(twin_config), OnePass(config)
@@ -65,7 +65,7 @@ def train_captioner(run: Run, train_inputs: Inputs, validation_inputs: Inputs) -
         _inherit(student, build_model(start[0].config, start[0].tensors))
         _inherit(teacher, build_model(start[1].config, start[1].tensors))
 
-    sentences, wording = [caption for _, caption in train.pairs(config.max_words)], Wording(train)
+    sentences = [caption for _, caption in train.pairs(config.max_words)]
     align: Callable[..., Align] = FromPeople
     if recipe.teacher.epochs:
         distiller = Distiller(_train_twin(run, teacher, twin_config, train, validation, wording), wording)
@@ -107,11 +107,11 @@ def _train_twin(
     return Searcher(model, config, run.team)
 
 
-def _configure(run: Run, train: Corpus) -> Config:
+def _configure(run: Run, train: Corpus, search: Search) -> Config:
     """Fit the default rate and the longest caption to the data, and name the captions that stay too long."""
     recipe = run.recipe
     config = Config(
-        decoder=ONE_PASS, backbone=recipe.backbone, model=recipe.model, ds_rate=recipe.ds_rate, search=recipe.search
+        decoder=ONE_PASS, backbone=recipe.backbone, model=recipe.model, ds_rate=recipe.ds_rate, search=search
     )
     needs = [
         (example.name, frames_needed(caption) + 1)

@@ -56,7 +56,7 @@ class Run:
 
     def _record(self, data_digest: str) -> None:
         path = self.folder / "recipe.json"
-        new = {"format": FORMAT, "data": data_digest, **asdict(self.recipe)}
+        new = json.loads(json.dumps({"format": FORMAT, "data": data_digest, **asdict(self.recipe)}))  # As it is read.
         sweep_partials(self.folder)
         if path.exists():
             old = read_json(path)

@@ -7,6 +7,8 @@ from nar.decoding.ngram import windows
 from nar.evaluation.fluency import is_broken
 from nar.training.corpus import Corpus, Ids
 
+COMMON = 0.1  # A word in this share of the captions is likely to be grammar, not content.
+
 
 class Wording:
     def __init__(self, corpus: Corpus) -> None:
@@ -14,6 +16,8 @@ class Wording:
         captions = [caption for captions in corpus.captions for caption in captions]
         self.seen = Counter(gram for caption in captions for n in (1, 2, 3) for gram in windows(caption, n))
         self.last = Counter(caption[-n:] for caption in captions for n in (1, 2) if len(caption) >= n)
+        having = Counter(word for caption in captions for word in set(caption))
+        self.common = tuple(sorted(word for word, count in having.items() if count >= COMMON * len(captions)))
 
     def is_odd(self, words: Sequence[int]) -> bool:
         """Three words in a row that no caption has. CIDEr-D hardly notices "holding a in its mouth"; this does."""
