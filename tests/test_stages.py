@@ -47,6 +47,11 @@ def test_a_blend_takes_the_smaller_share_from_the_partner(corpus):
     assert own > partner > 0.2
 
 
+def test_a_blend_of_average_pictures_is_the_average(corpus):
+    mean, same = corpus.inputs.whole(np.array([1]))[0, 0], np.array([1])
+    assert torch.equal(corpus.inputs.thinned(same, 0, np.random.default_rng(0), EVERY, mean, partners=same)[0, 0], mean)
+
+
 def test_only_a_sound_and_finished_caption_earns_a_reward(corpus):
     texts = ["a dog runs on the grass", "a dog runs", "a dog runs on the", "a dog dog runs"]
     captions = [(*corpus.vocabulary.encode(text), END) for text in texts]

@@ -14,7 +14,7 @@ from nar.training.team import Team
 
 POOLED_DROPOUT = 0.1
 BLEND = (0.15, 0.5)  # The partner's share.
-POOL, NEAREST = 2000, 0.005
+POOL, NEAREST = 2000, 0.005  # A partner is among this share of a random pool of this size.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Inputs:
     def similar(self, pictures: np.ndarray, among: np.ndarray, random: np.random.Generator, mean: Tensor) -> np.ndarray:
         """For each picture, one of those nearest to it in a random pool, by the pooled vector."""
         pool = random.choice(among, min(POOL, len(among)))
-        own, others = (self.team.tensor(self.table[self.rows[part], 0]) - mean for part in (pictures, pool))
+        own, others = self._pooled(pictures) - mean, self._pooled(pool) - mean
         nearest = (own @ F.normalize(others).T).topk(math.ceil(NEAREST * len(pool))).indices.cpu().numpy()
         return pool[nearest[np.arange(len(pictures)), random.integers(nearest.shape[1], size=len(pictures))]]
 
@@ -74,13 +74,12 @@ class Inputs:
             rows = np.where(swapped, self.rows[partners, None], rows)
         features = self.team.tensor(self.table[rows[share], chosen[share]])
         if partners is not None:
-            weight, other = (
-                self.team.tensor(weights[share]),
-                self.team.tensor(self.table[self.rows[partners[share]], 0]),
-            )
+            own, other = features[:, 0] - mean, self._pooled(partners[share]) - mean
+            blend = own.lerp(other, self.team.tensor(weights[share]))
             # An average lies nearer the mean than real pictures do, so it is moved back out.
-            own, other = features[:, 0] - mean, other - mean
-            blend = own.lerp(other, weight)
-            features[:, 0] = mean + blend * own.norm(dim=1, keepdim=True) / blend.norm(dim=1, keepdim=True)
+            features[:, 0] = mean + F.normalize(blend) * own.norm(dim=1, keepdim=True)
         features[:, 0] = torch.where(kept, mean + (features[:, 0] - mean) / (1 - POOLED_DROPOUT), mean)
         return features
+
+    def _pooled(self, pictures: np.ndarray) -> Tensor:
+        return self.team.tensor(self.table[self.rows[pictures], 0])
