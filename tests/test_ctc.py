@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from nar.config import Search
 from nar.decoding.ctc import RARITY, beam_search, collapse, decode_frames, frames_needed, ranked_captions
-from nar.decoding.ngram import NgramModel, count_ngrams
+from nar.decoding.ngram import NgramModel, count_ngrams, windows
 from nar.decoding.repeats import repeats
 from nar.decoding.vocabulary import BLANK, END, sentence, split_words
 from nar.training.ctc_loss import ctc_loss
@@ -61,6 +61,8 @@ def test_ngram_probabilities_sum_to_one_after_any_words(words, min_count):
 
 def language_score(words, model, search):
     total, context = 0.0, model.start
+    seen = {gram for caption in CAPTIONS for gram in windows((None, BLANK, *caption, END), 3)}
+    total -= search.unseen_penalty * sum(gram not in seen for gram in windows((None, BLANK, *words, END), 3))
     for i, word in enumerate((*words, END)):
         logp, context = model.score(context, word)
         total += search.ngram_weight * logp
@@ -75,7 +77,7 @@ def test_a_wide_search_finds_what_brute_force_finds(frames, seed):
     tokens, model, search = (
         [BLANK, END, A, B],
         ngram(),
-        Search(beam=1000, floor=0.0, repeat_penalty=1.0, common_words=(A,)),
+        Search(beam=1000, floor=0.0, repeat_penalty=1.0, unseen_penalty=0.7, common_words=(A,)),
     )
     table = np.random.default_rng(seed).dirichlet(np.ones(4), frames)
     totals, best_path = defaultdict(float), defaultdict(float)

@@ -51,7 +51,7 @@ class Prefix:
 
     def __init__(self, words: tuple[int, ...], context: int, factor: float) -> None:
         self.words, self.context = words, context
-        self.factor = factor  # What the language model, the bonus and the penalty make of the last word.
+        self.factor = factor  # What the language model, the bonus and the penalties make of the last word.
         self.last = words[-1] if words else BLANK
         self.children: dict[int, Prefix] = {}
 
@@ -62,6 +62,8 @@ class Prefix:
         else:
             score = search.ngram_weight * (score + RARITY * ngram.rarity[word]) + search.word_bonus
             score -= search.repeat_penalty * repeats(self.words, word, search.common_words)
+        if context not in ngram.logp:  # The context is the last three words.
+            score -= search.unseen_penalty
         child = self.children[word] = Prefix((*self.words, word), context, math.exp(score))
         return child
 
