@@ -40,6 +40,7 @@ class Search:
     beam: int = within(6, 1, MAX_BEAM)
     ngram_weight: float = within(0.55, 0, 10)  # One-pass only.
     unseen_penalty: float = within(0.0, 0, 50)  # One-pass only: for three words in a row that the n-gram model lacks.
+    misfit_penalty: float = within(0.0, 0, 10)  # One-pass only: for a word that does not fit those before it.
     word_bonus: float = within(0.3, -10, 10)
     repeat_penalty: float = within(6.0, 0, 50)  # For each word that says something again.
     common_words: tuple[int, ...] = list_of(int)  # Ids of words such as "a", which may come twice. Training sets them.

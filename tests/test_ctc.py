@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nar.config import Search
-from nar.decoding.ctc import RARITY, beam_search, collapse, decode_frames, frames_needed, ranked_captions
+from nar.decoding.ctc import MISFIT, RARITY, beam_search, collapse, decode_frames, frames_needed, ranked_captions
 from nar.decoding.ngram import NgramModel, count_ngrams, windows
 from nar.decoding.repeats import repeats
 from nar.decoding.vocabulary import BLANK, END, sentence, split_words
@@ -65,7 +65,7 @@ def language_score(words, model, search):
     total -= search.unseen_penalty * sum(gram not in seen for gram in windows((None, BLANK, *words, END), 3))
     for i, word in enumerate((*words, END)):
         logp, context = model.score(context, word)
-        total += search.ngram_weight * logp
+        total += search.ngram_weight * logp - search.misfit_penalty * max(0, model.score(0, word)[0] - logp - MISFIT)
         if word != END:
             total -= search.ngram_weight * RARITY * model.score(0, word)[0]
             total += search.word_bonus - search.repeat_penalty * repeats(words[:i], word, search.common_words)
@@ -77,7 +77,7 @@ def test_a_wide_search_finds_what_brute_force_finds(frames, seed):
     tokens, model, search = (
         [BLANK, END, A, B],
         ngram(),
-        Search(beam=1000, floor=0.0, repeat_penalty=1.0, unseen_penalty=0.7, common_words=(A,)),
+        Search(beam=1000, floor=0.0, repeat_penalty=1.0, unseen_penalty=0.4, misfit_penalty=0.7, common_words=(A,)),
     )
     table = np.random.default_rng(seed).dirichlet(np.ones(4), frames)
     totals, best_path = defaultdict(float), defaultdict(float)
@@ -102,6 +102,14 @@ def test_the_search_overrules_an_unlikely_sequence_and_beam_1_does_not():
     frames = [[A, B], [C, B], [C, BLANK], [END, BLANK]], [[0.99, 0.01], [0.52, 0.48], [0.99, 0.01], [0.99, 0.01]]
     assert decode_frames(*frames, ngram(), Search(beam=1)) == [A, C, C, END]
     assert decode_frames(*frames, ngram(), Search(word_bonus=0.5, ngram_weight=1.0)) == [A, B, C, END]
+
+
+def test_the_search_drops_a_word_that_misfits_even_if_one_caption_has_it():
+    model = NgramModel(count_ngrams([(A, B, C)] * 200 + [(A, C)], 6, 1), 6)
+    frames = [[A, BLANK], [BLANK, B], [C, BLANK], [END, BLANK]], [[0.99, 0.01], [0.9, 0.1], [0.99, 0.01], [0.99, 0.01]]
+    for penalty, expected in ((0.0, [A, C]), (2.0, [A, B, C])):
+        search = Search(ngram_weight=0.0, word_bonus=0.0, misfit_penalty=penalty)
+        assert collapse(decode_frames(*frames, model, search)) == expected
 
 
 def test_the_fast_loss_has_the_value_and_gradient_of_the_full_one():

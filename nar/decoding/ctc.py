@@ -23,6 +23,8 @@ PRUNE = 0.01  # A step this much less likely than the best is not tried, even if
 # The frames have already charged a rare word for being rare. The n-gram model is there to judge word order, so
 # this share of its charge is given back.
 RARITY = 0.5
+# A word misfits by as much as its context lowers its log-probability beyond this, as "on" does after "with a".
+MISFIT = 1.5
 
 
 def collapse(path: Sequence[int]) -> list[int]:
@@ -57,14 +59,15 @@ class Prefix:
 
     def grow(self, word: int, ngram: NgramModel, search: Search) -> "Prefix":
         score, context = ngram.score(self.context, word)
+        veto = search.misfit_penalty * max(0.0, -score - ngram.rarity[word] - MISFIT)
+        if context not in ngram.logp:  # The context is now the last three words.
+            veto += search.unseen_penalty
         if word == END:
             score *= search.ngram_weight
         else:
             score = search.ngram_weight * (score + RARITY * ngram.rarity[word]) + search.word_bonus
             score -= search.repeat_penalty * repeats(self.words, word, search.common_words)
-        if context not in ngram.logp:  # The context is the last three words.
-            score -= search.unseen_penalty
-        child = self.children[word] = Prefix((*self.words, word), context, math.exp(score))
+        child = self.children[word] = Prefix((*self.words, word), context, math.exp(score - veto))
         return child
 
 

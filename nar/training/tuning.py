@@ -11,6 +11,7 @@ from nar.training.wording import Wording
 
 ONE_PASS_GRID = {
     "unseen_penalty": (0.0, 1.5, 3.0),
+    "misfit_penalty": (0.0, 1.0, 2.0),
     "ngram_weight": (0.25, 0.4, 0.55, 0.7, 1.0),
     "word_bonus": (-0.3, 0.0, 0.3, 0.6, 1.0, 1.5),
     "repeat_penalty": (0.0, 1.0, 3.0, 6.0),
