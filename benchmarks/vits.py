@@ -33,13 +33,14 @@ CASES = [
 
 def logits(model: ClassifierModel, pixels: Tensor, positions: Tensor, unused: bool) -> Tensor:
     """As published, the decoder runs, but the head reads the encoder's class token."""
-    memory = model.encoder(pixels)
-    answer = model.decode(memory[:, positions], memory)[0]
-    return model.head(memory[:, 0]) if unused else answer
+    views = model.encode(pixels)
+    answer = model.answer(views, positions)[0]
+    return model.head(views[:, 0, 0]) if unused else answer
 
 
 def timers(name: str, rate: float, unused: bool) -> dict[str, Callable[[], object]]:
-    config = Config(task="classify", backbone="none", model=load_recipe(name).model, outputs=tuple("0123456789"))
+    recipe = load_recipe(name)
+    config = Config(task="classify", backbone="none", model=recipe.model, outputs=("",) * 10)
     model, labels = ClassifierModel(config), torch.randint(10, (BATCH,))
     optimiser, pixels = torch.optim.SGD(model.parameters(), 0.01), torch.randint(256, (BATCH, 32, 32, 3))
     forward = partial(logits, model, pixels, torch.tensor(query_positions(config.tokens, rate)), unused)

@@ -91,7 +91,7 @@ def load_checkpoint(weights: Weights, task: str) -> Checkpoint:
     digest = _digest(tensors)
     if notes.get("sha256", digest) != digest:
         raise WeightsError(f"{path} is damaged: its tensors do not match their checksum")
-    shape = (digest, config.decoder, config.backbone, config.model, config.max_words, len(config.outputs))
+    shape = (digest, config.decoder, config.backbone, config.model, config.views, config.max_words, len(config.outputs))
     return Checkpoint(folder, config, tensors, hashlib.sha256(repr(shape).encode()).hexdigest()[:20])
 
 

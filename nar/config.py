@@ -10,6 +10,7 @@ FORMAT = 1
 ONE_PASS, AUTOREGRESSIVE = "one-pass", "autoregressive"
 NO_BACKBONE = "none"  # The classifier reads pixels with a small ViT of its own.
 VIT_SIZE, VIT_GRID = 32, 8
+VIEWS = ((0, False), (2, True), (-1, False), (1, True))  # (Pixels moved, mirrored): four ways to meet the 4 px grid.
 MAX_BEAM = 64
 
 
@@ -59,6 +60,7 @@ class Config:
     max_words: int = within(24, 1, 512)  # Where the autoregressive decoder must stop.
     temperature: float = within(1.0, 1e-3, 1e3)  # These two calibrate a classifier.
     probability_floor: float = within(0.0, 0, 1)
+    views: int = within(1, 1, len(VIEWS))  # A small ViT averages its answers for the first so many of VIEWS.
     outputs: tuple[str, ...] = list_of(str)  # The vocabulary or the classes, by id.
 
     @property

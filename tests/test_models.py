@@ -85,6 +85,18 @@ def test_the_classifier_answers_from_its_decoder(style):
     assert all(parameter.grad.any() for parameter in model.decoder.parameters())
 
 
+@pytest.mark.parametrize("layers", [0, 2])
+def test_a_vit_averages_each_picture_over_its_own_views(layers):
+    config = replace(CONFIG, task="classify", backbone="none", model=replace(SIZE, encoder_layers=1, layers=layers))
+    plain, averaging = (lively(ClassifierModel(replace(config, views=views))) for views in (1, 4))
+    pixels, positions = torch.randint(0, 256, (3, 32, 32, 3)), torch.tensor([4, 20, 41])
+    padded = torch.tensor(np.pad(pixels.numpy(), ((0, 0), (2, 2), (2, 2), (0, 0)), mode="reflect"))
+    views = [pixels, padded.flip(2)[:, 4:, 4:], padded[:, 1:33, 1:33], padded.flip(2)[:, 3:35, 3:35]]
+    each = torch.stack([plain(view, positions)[0] for view in views])
+    assert not torch.allclose(each[0], each.mean(0), atol=1e-3)
+    torch.testing.assert_close(averaging(pixels, positions)[0], each.mean(0), atol=1e-4, rtol=1e-4)
+
+
 @torch.no_grad()
 def test_our_siglip_matches_transformers_and_smoothing_changes_nothing():
     from transformers import SiglipVisionModel

@@ -3,14 +3,27 @@
 import torch
 from torch import Tensor, nn
 
-from nar.config import NO_BACKBONE, VIT_GRID, VIT_SIZE, Config
+from nar.config import NO_BACKBONE, VIEWS, VIT_GRID, VIT_SIZE, Config
 from nar.models.adapter import Adapter
 from nar.models.transformer import Decoder, Layer, initialise
 
 
-def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, pool: bool = False) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding=1, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+    pooling = nn.MaxPool2d(2) if pool else nn.Identity()
+    return nn.Sequential(convolution, pooling, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def moved(pixels: Tensor, shift: int, mirrored: bool) -> Tensor:
+    """(B, size, size, 3), mirrored or not, then moved along the diagonal. The edges are reflected."""
+    last = pixels.shape[1] - 1
+    line = [last - abs(last - abs(i + shift)) for i in range(last + 1)]
+    return (pixels.flip(2) if mirrored else pixels)[:, line][:, :, line]
+
+
+class Residual(nn.Sequential):
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)
 
 
 class SmallViT(nn.Module):
@@ -24,7 +37,10 @@ class SmallViT(nn.Module):
         if not size.published:
             half = width // 2
             self.stem = nn.Sequential(
-                conv(3, half, 4, 2), conv(half, half), conv(half, width, 3, 2), conv(width, width)
+                conv(3, half, kernel=4, stride=2),
+                Residual(conv(half, half)),
+                conv(half, width, pool=True),
+                Residual(conv(width, width), conv(width, width)),
             )
         self.positions = nn.Parameter(torch.zeros(config.tokens, width))
         self.layers = nn.Sequential(*(Layer(size, cross=False) for _ in range(size.encoder_layers)))
@@ -35,13 +51,13 @@ class SmallViT(nn.Module):
         x = self.stem((pixels.float() / 64 - 2).permute(0, 3, 1, 2)).flatten(2).transpose(1, 2)
         if self.class_token is not None:
             x = torch.cat([self.class_token.expand(x.shape[0], -1, -1), x], dim=1)
-        return self.norm(self.layers(x + self.positions))
+        return self.norm(self.layers(x + self.positions.to(x.dtype)))
 
 
 class ClassifierModel(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.published = config.model.published
+        self.published, self.views = config.model.published, VIEWS[: config.views]
         self.encoder = SmallViT(config) if config.backbone == NO_BACKBONE else Adapter(config)
         self.decoder = Decoder(config.model) if config.model.layers else None
         self.head = nn.Linear(config.model.width, len(config.outputs))
@@ -49,8 +65,20 @@ class ClassifierModel(nn.Module):
 
     def forward(self, inputs: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
         """Pixels or backbone features, and positions (T,) -> logits (B, classes), embeddings (B, width)."""
-        memory = self.encoder(inputs)
-        return self.decode(memory[:, positions], memory)
+        return self.answer(self.encode(inputs), positions)
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        """-> (B, views, N, width). Training sees one view."""
+        views = [inputs] + [moved(inputs, *view) for view in self.views[1:] if not self.training]
+        return self.encoder(torch.stack(views, 1).flatten(0, 1)).unflatten(0, (-1, len(views)))
+
+    def answer(self, views: Tensor, positions: Tensor) -> tuple[Tensor, Tensor]:
+        """Decode all views in one batch, and average each picture's."""
+        memory = views.flatten(0, 1)
+        logits, embeddings = (
+            x.unflatten(0, views.shape[:2]).mean(1) for x in self.decode(memory[:, positions], memory)
+        )
+        return logits, embeddings
 
     def decode(self, queries: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         if self.decoder is not None:

@@ -108,18 +108,17 @@ def step(config: Config, model: Autoregressive) -> Program:
 
 def vit(config: Config, model: ClassifierModel) -> Program:
     """-> a small ViT's tokens."""
-    return Program(model.encoder, {"pixels": torch.zeros(1, config.size, config.size, 3, dtype=torch.uint8)})
+    pixels = torch.zeros(1, config.size, config.size, 3, dtype=torch.uint8)
+    return Program(Call(model, lambda pixels: (model.encode(pixels),)), {"pixels": pixels})
 
 
 def classify(config: Config, model: ClassifierModel) -> Program:
     """A small ViT's tokens or a backbone's features -> logits and embeddings."""
-    own_encoder = config.backbone == NO_BACKBONE
-
-    def run(features: Tensor, positions: Tensor) -> tuple[Tensor, ...]:
-        return model.decode(features[:, positions], features) if own_encoder else model(features, positions)
-
-    features = torch.zeros(1, config.tokens, config.model.width) if own_encoder else _features(config)
-    return Program(Call(model, run), {"features": features, "positions": torch.arange(3)}, {"positions": (0,)})
+    if config.backbone == NO_BACKBONE:
+        call, features = Call(model, model.answer), torch.zeros(1, config.views, config.tokens, config.model.width)
+    else:
+        call, features = Call(model, model.forward), _features(config)
+    return Program(call, {"features": features, "positions": torch.arange(3)}, {"positions": (0,)})
 
 
 def _features(config: Config) -> Tensor:

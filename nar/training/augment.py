@@ -2,7 +2,7 @@
 
 import numpy as np
 
-SHIFT, MASK = 3, 8
+SHIFT, MASK = 3, 10
 
 
 def augment(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:

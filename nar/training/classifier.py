@@ -10,7 +10,7 @@ from torch import Tensor
 from nar.calibration import calibrate
 from nar.checkpoint import save_checkpoint
 from nar.classifier import NONE_OF_THESE
-from nar.config import Config
+from nar.config import NO_BACKBONE, VIEWS, Config
 from nar.errors import DataError
 from nar.models.adapter import Adapter
 from nar.models.build import arrays_of
@@ -84,7 +84,12 @@ def train_classifier(run: Run, train: Inputs, validation: Inputs) -> None:
         raise DataError(f"these classes have validation pictures but none to train on: {', '.join(sorted(unknown))}")
     run.say(f"{len(classes)} classes: {', '.join(classes[:20])}{', ...' * (len(classes) > 20)}")
     config = Config(
-        task="classify", backbone=recipe.backbone, model=recipe.model, ds_rate=recipe.ds_rate, outputs=classes
+        task="classify",
+        backbone=recipe.backbone,
+        model=recipe.model,
+        ds_rate=recipe.ds_rate,
+        views=len(VIEWS) if recipe.backbone == NO_BACKBONE and recipe.augment else 1,
+        outputs=classes,
     )
     torch.manual_seed(recipe.seed)
     model = ClassifierModel(config)
