@@ -83,6 +83,9 @@ def test_an_upload_is_captioned_and_explained(visit, captioner, cat):
     expect(page.locator("#caption .passes i")).to_have_count(1 + len(twin.passes_ms))
     expect(page.locator("#caption-rates .said").first).to_have_text(captioner.caption(cat, 0.04).text)
 
+    first_shown = page.locator("#caption .frame.shown").get_attribute("data-patch")
+    expect(page.locator("#caption .queries .shown")).to_have_attribute("data-patch", first_shown)
+    page.locator("#caption .frame").nth(0).hover()
     page.locator("#caption .frame").nth(5).hover()
     expect(page.locator(".inspector")).to_contain_text("Frame 6")
     expect(page.locator(".inspector li > :first-child")).to_have_text(
