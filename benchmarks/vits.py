@@ -39,8 +39,7 @@ def logits(model: ClassifierModel, pixels: Tensor, positions: Tensor, unused: bo
 
 
 def timers(name: str, rate: float, unused: bool) -> dict[str, Callable[[], object]]:
-    recipe = load_recipe(name)
-    config = Config(task="classify", backbone="none", model=recipe.model, outputs=("",) * 10)
+    config = Config(task="classify", backbone="none", model=load_recipe(name).model, outputs=tuple("0123456789"))
     model, labels = ClassifierModel(config), torch.randint(10, (BATCH,))
     optimiser, pixels = torch.optim.SGD(model.parameters(), 0.01), torch.randint(256, (BATCH, 32, 32, 3))
     forward = partial(logits, model, pixels, torch.tensor(query_positions(config.tokens, rate)), unused)
